@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.22)
+project(Fleetmark VERSION 0.1.0 LANGUAGES C CXX)
+
+option(FLEETMARK_SERVICES "Build the programs; OFF builds only the backend modules" ON)
+option(FLEETMARK_TESTS "Build the tests and benchmarks" OFF)
+option(FLEETMARK_WERROR "Treat warnings as errors" OFF)
+option(FLEETMARK_PCH "Precompile library headers, for quick rebuilds while editing" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+include(cmake/Targets.cmake)
+
+if(FLEETMARK_SERVICES)
+  include(cmake/ServiceLibraries.cmake)
+  add_subdirectory(proto)
+endif()
+add_subdirectory(kernels)
+if(FLEETMARK_SERVICES)
+  add_subdirectory(common)
+  add_subdirectory(server)
+  add_subdirectory(worker)
+  add_subdirectory(client)
+endif()
+add_subdirectory(deploy)
+
+if(FLEETMARK_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
