@@ -1,0 +1,116 @@
+// The one measuring loop: runs a point on a device, checks it, and says what came of it.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "common/statistics.h"
+#include "kernels/core/catalog.h"
+#include "kernels/core/device.h"
+#include "kernels/core/kernel.h"
+#include "kernels/core/sensors.h"
+
+namespace fleetmark::kernels {
+
+enum class Mode { kCold, kHot, kSoak };
+enum class Verdict { kOk, kWrong, kFailed, kSkipped, kUnsupported };
+
+struct Point {
+  // A DeviceInfo::id, as is `peer`.
+  std::string device;
+  std::string peer;
+  std::string backend;
+  std::string kernel;
+  // Empty takes the default.
+  std::string variant;
+  Precision precision = Precision::kNone;
+  Size size;
+  Mode mode = Mode::kCold;
+  uint64_t seed = kDefaultSeed;
+  // 0 samples until the median is known.
+  uint32_t samples = 0;
+  double soak_s = 0;
+  // Measure even a device that another process is using.
+  bool force = false;
+  // Lets the host work out the expected output while a GPU is timed.
+  bool overlap_check = true;
+};
+
+// Seconds for one launch.
+struct Timing {
+  std::vector<double> samples_s;
+  Summary summary;
+  uint32_t launches_per_sample = 1;
+  uint32_t buffer_sets = 1;
+};
+
+// The fields are those of the Soak message in types.proto.
+struct Soak {
+  struct Round {
+    double elapsed_s = 0;
+    double median_s = 0;
+    Sensors sensors;
+  };
+  std::vector<Round> rounds;
+  double sustained_ratio = 0;
+  std::optional<double> gflop_per_j;
+  std::optional<double> gb_per_j;
+};
+
+// The fields are those of the Outcome and Provenance messages in types.proto.
+struct Outcome {
+  Verdict verdict = Verdict::kFailed;
+  std::string reason;
+  // Only with kOk.
+  std::optional<Timing> timing;
+  std::optional<Soak> soak;
+  Work work;
+  std::optional<double> peak_gb_per_s;
+  std::optional<double> peak_gflop_per_s;
+  std::optional<double> pct_of_peak;
+  std::vector<std::string> flags;
+  Sensors sensors;
+  // The device as found, and the variant that ran.
+  std::optional<DeviceInfo> device;
+  std::string variant;
+  uint32_t method = 0;
+  std::string toolkit;
+  std::string compiler;
+  std::string library;
+  std::string math_mode;
+  std::string build;
+};
+
+// Keeps devices open from one point to the next. Not thread-safe.
+class Bench {
+ public:
+  explicit Bench(Catalog& catalog) : catalog_(catalog) {}
+
+  // Never throws. After kFailed or kWrong the process may be damaged (device errors are sticky, and
+  // a stray write can land anywhere), so run the next point in a new one.
+  Outcome Measure(const Point& point);
+
+ private:
+  struct Station {
+    std::unique_ptr<Monitor> monitor;
+    DeviceInfo info;
+    // The backend that has the device open. One at a time, so that one arena is held.
+    std::string backend;
+    std::unique_ptr<Device> device;
+    // Whether this process may hold a context on the device.
+    bool opened = false;
+  };
+
+  void Run(const Point& point, Outcome& outcome);
+  Station& Open(const Point& point, const LoadedBackend& backend, Outcome& outcome);
+
+  Catalog& catalog_;
+  std::map<std::string, Station> stations_;
+};
+
+}  // namespace fleetmark::kernels
