@@ -1,0 +1,22 @@
+// Durations as text.
+#ifndef FLEETMARK_COMMON_DURATIONS_H_
+#define FLEETMARK_COMMON_DURATIONS_H_
+
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+
+namespace fleetmark {
+
+// "30s", "5m", "1h30m", "7d", "2w", "250ms", "10 min", "01:30:00" or a bare number of seconds. The
+// result is finite and not negative.
+absl::StatusOr<absl::Duration> ParseDuration(std::string_view text);
+
+// Rounded for people: "250ms", "1.5s", "5m", "1h30m", "3d4h". ParseDuration reads it.
+std::string DescribeDuration(absl::Duration duration);
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_COMMON_DURATIONS_H_

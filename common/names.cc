@@ -1,0 +1,183 @@
+#include "common/names.h"
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <numeric>
+#include <utility>
+
+#include "common/limits.h"
+#include "common/text.h"
+#include "fmt/format.h"
+
+namespace fleetmark {
+namespace {
+
+// "VERDICT_OK" is "ok".
+std::string WordOfEnumName(std::string_view name) {
+  return name.ends_with("_UNSPECIFIED") ? "" : Lowered(name.substr(name.find('_') + 1));
+}
+
+template <typename Enum>
+absl::StatusOr<Enum> ParseEnumWord(std::string_view kind, std::string_view text, Enum last,
+                                   std::string (*name_of)(Enum)) {
+  const std::string word = Lowered(Trimmed(text));
+  std::vector<std::string> words;
+  for (int value = 1; value <= last; ++value) {
+    words.push_back(name_of(static_cast<Enum>(value)));
+    if (words.back() == word) return static_cast<Enum>(value);
+  }
+  return UnknownName(kind, text, words);
+}
+
+// Each entry is our name, then the other words for it.
+std::optional<std::string> FindSynonym(const std::vector<std::vector<std::string_view>>& synonyms,
+                                       std::string_view word) {
+  const std::string lower = Lowered(Trimmed(word));
+  for (const std::vector<std::string_view>& words : synonyms) {
+    if (std::find(words.begin(), words.end(), lower) != words.end()) return std::string(words[0]);
+  }
+  return std::nullopt;
+}
+
+absl::StatusOr<std::string> ParseOwnName(std::string_view kind, std::string_view text,
+                                         const std::optional<std::string>& meant,
+                                         const std::vector<std::string>& names) {
+  if (!meant) return UnknownName(kind, text, names);
+  if (*meant == Lowered(Trimmed(text))) return *meant;
+  return absl::InvalidArgumentError(
+      fmt::format("unknown {} {}; did you mean {}?", kind, Quoted(text), *meant));
+}
+
+// Insertions, deletions, replacements and swaps of neighbours.
+std::size_t EditDistance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> before(b.size() + 1);
+  std::vector<std::size_t> previous(b.size() + 1);
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (std::size_t i = 1; i <= a.size(); ++i) {
+    std::swap(before, previous);
+    std::swap(previous, row);
+    row[0] = i;
+    for (std::size_t j = 1; j <= b.size(); ++j) {
+      const std::size_t replace = previous[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1);
+      row[j] = std::min({replace, previous[j] + 1, row[j - 1] + 1});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
+        row[j] = std::min(row[j], before[j - 2] + 1);
+      }
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string VerdictName(v1::Verdict verdict) { return WordOfEnumName(v1::Verdict_Name(verdict)); }
+
+absl::StatusOr<v1::Verdict> ParseVerdict(std::string_view text) {
+  return ParseEnumWord("verdict", text, v1::Verdict_MAX, VerdictName);
+}
+
+bool HasSpeed(v1::Verdict verdict) {
+  return verdict == v1::VERDICT_OK || verdict == v1::VERDICT_UNVERIFIED;
+}
+
+bool IsFault(v1::Verdict verdict) {
+  return verdict == v1::VERDICT_WRONG || verdict == v1::VERDICT_FAILED ||
+         verdict == v1::VERDICT_TIMEOUT;
+}
+
+std::string ModeName(v1::Mode mode) { return WordOfEnumName(v1::Mode_Name(mode)); }
+
+absl::StatusOr<v1::Mode> ParseMode(std::string_view text) {
+  return ParseEnumWord("mode", text, v1::Mode_MAX, ModeName);
+}
+
+const std::vector<std::string>& BackendNames() {
+  static const std::vector<std::string> kNames = {"cpu", "cuda", "hip", "opencl", "sycl"};
+  return kNames;
+}
+
+const std::vector<std::string>& PrecisionNames() {
+  static const std::vector<std::string> kNames = {"f64", "f32", "tf32", "bf16", "f16", "i32"};
+  return kNames;
+}
+
+absl::StatusOr<std::string> ParseBackend(std::string_view text) {
+  return ParseOwnName("backend", text, BackendMeantBy(text), BackendNames());
+}
+
+absl::StatusOr<std::string> ParsePrecision(std::string_view text) {
+  return ParseOwnName("precision", text, PrecisionMeantBy(text), PrecisionNames());
+}
+
+std::optional<std::string> BackendMeantBy(std::string_view word) {
+  static const std::vector<std::vector<std::string_view>> kSynonyms = {
+      {"cpu"}, {"cuda"}, {"hip", "rocm"}, {"opencl", "ocl"}, {"sycl", "oneapi", "dpcpp"}};
+  return FindSynonym(kSynonyms, word);
+}
+
+std::optional<std::string> PrecisionMeantBy(std::string_view word) {
+  static const std::vector<std::vector<std::string_view>> kSynonyms = {
+      {"f64", "fp64", "float64", "double"},
+      {"f32", "fp32", "float32", "float", "single"},
+      {"tf32"},
+      {"bf16", "bfloat16", "__nv_bfloat16"},
+      {"f16", "fp16", "float16", "half", "__half"},
+      {"i32", "int32", "int32_t", "int"}};
+  return FindSynonym(kSynonyms, word);
+}
+
+KernelName ResolveKernelAlias(std::string_view name) {
+  constexpr auto kAliases = std::to_array<std::array<const char*, 3>>({
+      {"sgemm", "gemm", "f32"},
+      {"dgemm", "gemm", "f64"},
+      {"hgemm", "gemm", "f16"},
+      {"saxpy", "axpy", "f32"},
+      {"daxpy", "axpy", "f64"},
+      {"ireduce", "reduce", "i32"},
+      {"iscan", "scan", "i32"},
+  });
+  std::string lower = Lowered(Trimmed(name));
+  for (const auto& [alias, kernel, precision] : kAliases) {
+    if (lower == alias) return {kernel, precision};
+  }
+  return {std::move(lower), ""};
+}
+
+std::vector<std::string> NearestNames(std::string_view word,
+                                      const std::vector<std::string>& candidates) {
+  const std::string lower = Lowered(Trimmed(word));
+  if (lower.empty() || lower.size() > kMaxNodeNameBytes) return {};
+  const std::size_t reach = lower.size() <= 3 ? 1 : lower.size() <= 8 ? 2 : 3;
+  std::vector<std::pair<std::size_t, std::string>> near;
+  for (const std::string& candidate : candidates) {
+    const std::string other = Lowered(candidate);
+    const std::size_t distance = EditDistance(lower, other);
+    if (distance <= reach || (lower.size() >= 3 && other.find(lower) != std::string::npos)) {
+      near.emplace_back(distance, candidate);
+    }
+  }
+  std::sort(near.begin(), near.end());
+  near.erase(std::unique(near.begin(), near.end()), near.end());
+  std::vector<std::string> nearest;
+  for (auto& [distance, candidate] : near) {
+    if (nearest.size() < 3) nearest.push_back(std::move(candidate));
+  }
+  return nearest;
+}
+
+absl::Status UnknownName(std::string_view kind, std::string_view word,
+                         const std::vector<std::string>& candidates) {
+  const std::vector<std::string> nearest = NearestNames(word, candidates);
+  std::string advice = "none is known yet";
+  if (!nearest.empty()) {
+    advice = fmt::format("did you mean {}?", ListInWords(nearest, "or"));
+  } else if (!candidates.empty()) {
+    advice = "use " + ListInWords(candidates, "or", 40);
+  }
+  return absl::InvalidArgumentError(
+      fmt::format("unknown {} {}; {}", kind, Quoted(word), TerminalSafe(advice)));
+}
+
+}  // namespace fleetmark
