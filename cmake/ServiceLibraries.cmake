@@ -27,6 +27,8 @@ if(FLEETMARK_PCH)
     <absl/strings/str_split.h> <absl/synchronization/mutex.h> <absl/time/time.h> <fmt/format.h>
     <google/protobuf/map_entry.h> <google/protobuf/map_field_inl.h> <google/protobuf/timestamp.pb.h>
     <grpcpp/grpcpp.h> <spdlog/spdlog.h>)
+  # gRPC's one flag, -DNOMINMAX, is for Windows and would make the precompiled header unusable.
+  set_property(TARGET PkgConfig::grpc PROPERTY INTERFACE_COMPILE_OPTIONS "")
   file(CONFIGURE OUTPUT pch.cc CONTENT "")
   add_library(fleetmark_pch OBJECT ${PROJECT_BINARY_DIR}/pch.cc)
   target_link_libraries(fleetmark_pch PRIVATE fleetmark_options fleetmark_basics)
