@@ -11,6 +11,7 @@
 #include "kernels/core/device.h"
 #include "kernels/core/kernel.h"
 #include "kernels/core/module.h"
+#include "kernels/core/module_file.h"
 
 namespace fleetmark::kernels {
 
@@ -45,7 +46,8 @@ struct LoadedBackend {
 class Catalog {
  public:
   // Loads nothing yet. `kernel_dirs` hold users' modules.
-  Catalog(std::filesystem::path module_dir, std::vector<std::filesystem::path> kernel_dirs);
+  Catalog(const std::filesystem::path& module_dir,
+          const std::vector<std::filesystem::path>& kernel_dirs);
 
   // The backends that have a module in any of the folders, judged by file name alone.
   std::vector<std::string> BackendNames() const;
@@ -59,14 +61,21 @@ class Catalog {
   const Kernel* FindKernel(const std::string& name) const;
 
  private:
-  std::filesystem::path module_dir_;
-  std::vector<std::filesystem::path> kernel_dirs_;
+  void LoadBackendModule(const ModuleFile& file, LoadedBackend& backend);
+  void LoadUserModule(const ModuleFile& file, LoadedBackend& backend);
+  // Takes all of a module's kernels and variants, or throws and takes none.
+  void Adopt(const ModuleFile& file, OpenedModule& module, LoadedBackend& backend);
+
+  // Newest toolkit first.
+  std::vector<ModuleFile> files_;
   std::map<std::string, LoadedBackend> backends_;
   std::deque<Kernel> kernels_;
+  // For each user's kernel, the NAME of the modules that define it.
+  std::map<std::string, std::string> owners_;
 };
 
-// The variant of that name with the precision, or the default one if the name is empty. Null if
-// there is none.
+// The variant of that name with the precision, or the default one if the name is empty: the
+// first that is available. Null if there is none.
 const LoadedVariant* FindVariant(const LoadedBackend& backend, const std::string& kernel,
                                  const std::string& name, Precision precision);
 

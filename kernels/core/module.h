@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "kernels/core/abi.h"
 #include "kernels/core/device.h"
 #include "kernels/core/kernel.h"
 #include "kernels/core/problem.h"
@@ -79,7 +80,7 @@ class __attribute__((visibility("hidden"))) Registrar {
 
 }  // namespace fleetmark::kernels
 
-// FLEETMARK_ABI is a hash of the installed headers, set by the build.
+// A module's only exported symbols.
 #if !defined(__CUDA_ARCH__) && !defined(__HIP_DEVICE_COMPILE__) && !defined(__SYCL_DEVICE_ONLY__)
 extern "C" {
 __attribute__((used, visibility("default"))) inline const char* FleetmarkAbi() {

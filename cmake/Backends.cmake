@@ -1,0 +1,45 @@
+# Which backends this build has, and why it lacks the others.
+include(${CMAKE_CURRENT_LIST_DIR}/FleetmarkModules.cmake)
+
+set(FLEETMARK_BACKENDS "" CACHE STRING
+  "Some of cpu, cuda, hip, opencl and sycl; empty takes each one whose toolchain is found")
+
+set(known_backends cpu cuda hip opencl sycl)
+fleetmark_split(FLEETMARK_WANTED_BACKENDS "${FLEETMARK_BACKENDS}")
+foreach(backend IN LISTS FLEETMARK_WANTED_BACKENDS)
+  if(NOT backend IN_LIST known_backends)
+    list(JOIN known_backends ", " choices)
+    message(FATAL_ERROR "FLEETMARK_BACKENDS has \"${backend}\"; the backends are ${choices}")
+  endif()
+endforeach()
+if(NOT FLEETMARK_WANTED_BACKENDS)
+  set(FLEETMARK_WANTED_BACKENDS ${known_backends})
+endif()
+
+# Says why a backend is not built. That is an error if it was asked for by name.
+function(fleetmark_leave_out backend reason)
+  if(FLEETMARK_BACKENDS)
+    message(FATAL_ERROR "FLEETMARK_BACKENDS asks for ${backend}, but ${reason}")
+  endif()
+  message(STATUS "Leaving out the ${backend} backend: ${reason}")
+endfunction()
+
+# Builds a backend's module with each of its toolkits, from the files that match the patterns.
+function(fleetmark_add_device_backend backend)
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  if(NOT backend IN_LIST FLEETMARK_WANTED_BACKENDS OR NOT sources)
+    return()
+  endif()
+  fleetmark_find_toolkits(${backend} toolkits problem)
+  if(NOT toolkits)
+    fleetmark_leave_out(${backend} "${problem}")
+  endif()
+  foreach(toolkit IN LISTS toolkits)
+    fleetmark_add_module(${toolkit} DEVICE_SOURCES ${sources})
+    get_target_property(absent Fleetmark::${toolkit} FLEETMARK_ABSENT)
+    if(absent)
+      list(JOIN absent ", " absent)
+      message(STATUS "The ${toolkit} module lacks the vendor variants that need ${absent}")
+    endif()
+  endforeach()
+endfunction()

@@ -1,0 +1,219 @@
+# Finds the device compilers. Each becomes a target Fleetmark::TOOLKIT (cuda13, hip6, sycl) that
+# holds its runtime library and its compile command. CMake's own CUDA and HIP languages are not
+# used, because they allow one compiler each, and one installation serves several drivers.
+include_guard(GLOBAL)
+
+set(FLEETMARK_NVCC "" CACHE STRING "nvcc programs, one for each major version; empty finds one")
+set(FLEETMARK_HIPCC "" CACHE STRING "hipcc programs, one for each major version; empty finds one")
+set(FLEETMARK_ICPX "" CACHE STRING "The oneAPI compiler; empty finds it")
+set(FLEETMARK_CUDA_ARCHITECTURES "80;90" CACHE STRING "Compute capabilities; the last adds PTX")
+set(FLEETMARK_HIP_ARCHITECTURES "gfx90a" CACHE STRING "AMD GPU targets")
+set(FLEETMARK_ROCM_PREFIXES "" CACHE STRING "More places to look for rocBLAS and its siblings")
+set(FLEETMARK_CUDA_FLAGS "" CACHE STRING "More flags for nvcc")
+set(FLEETMARK_HIP_FLAGS "" CACHE STRING "More flags for hipcc")
+set(FLEETMARK_SYCL_FLAGS "" CACHE STRING "More flags for icpx, such as -fsycl-targets")
+
+# Sets `out` to the items of a list that may be separated by semicolons, commas or spaces.
+function(fleetmark_split out text)
+  string(TOLOWER "${text}" text)
+  string(REGEX MATCHALL "[^;, ]+" items "${text}")
+  set(${out} "${items}" PARENT_SCOPE)
+endfunction()
+
+# Sets `out` to the programs named in `setting`, or else to the one found.
+function(_fleetmark_compilers out setting program)
+  set(programs ${${setting}})
+  foreach(named IN LISTS programs)
+    if(NOT EXISTS "${named}" OR IS_DIRECTORY "${named}")
+      message(FATAL_ERROR "${setting} names \"${named}\"; give the full path of ${program}")
+    endif()
+  endforeach()
+  if(NOT programs)
+    find_program(found ${program} PATHS ${ARGN} PATH_SUFFIXES bin NO_CACHE)
+    if(found)
+      set(programs ${found})
+    endif()
+  endif()
+  set(${out} "${programs}" PARENT_SCOPE)
+endfunction()
+
+# Sets `root` to the folder above the compiler's, and `major` to the version that follows `label` in
+# what it says of itself, or to 0.
+function(_fleetmark_describe compiler label)
+  file(REAL_PATH ${compiler} path)
+  cmake_path(GET path PARENT_PATH path)
+  cmake_path(GET path PARENT_PATH path)
+  set(root ${path} PARENT_SCOPE)
+  execute_process(COMMAND ${CMAKE_COMMAND} -E env HIP_PLATFORM=amd ${compiler} --version
+    OUTPUT_VARIABLE text ERROR_QUIET)
+  set(major 0 PARENT_SCOPE)
+  if(text MATCHES "${label} ([0-9]+)\\.")
+    set(major ${CMAKE_MATCH_1} PARENT_SCOPE)
+  endif()
+endfunction()
+
+# Where `header` is under one of the folders, defines FLEETMARK_HAVE_LIBRARY and adds its folder in
+# `flags`. Otherwise adds the library to `absent`.
+function(_fleetmark_probe library header)
+  find_path(folder ${header} PATHS ${ARGN} PATH_SUFFIXES include NO_DEFAULT_PATH NO_CACHE)
+  if(NOT folder)
+    set(absent ${absent} ${library} PARENT_SCOPE)
+    return()
+  endif()
+  string(TOUPPER ${library} upper)
+  list(APPEND flags -DFLEETMARK_HAVE_${upper})
+  # Naming the compiler's own folders again would upset their order.
+  if(NOT folder IN_LIST CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES AND NOT folder IN_LIST flags)
+    list(APPEND flags -isystem ${folder})
+  endif()
+  set(flags ${flags} PARENT_SCOPE)
+endfunction()
+
+function(_fleetmark_define_toolkit name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "RUNTIME" "COMPILE;RUN_PATH;ABSENT")
+  if(TARGET Fleetmark::${name})
+    message(FATAL_ERROR "Two compilers would both build the ${name} module; name only one")
+  endif()
+  cmake_path(GET arg_RUNTIME PARENT_PATH runtime_folder)
+  list(PREPEND arg_RUN_PATH ${runtime_folder})
+  list(REMOVE_ITEM arg_RUN_PATH ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES})
+  list(REMOVE_DUPLICATES arg_RUN_PATH)
+  add_library(Fleetmark::${name} INTERFACE IMPORTED GLOBAL)
+  set_target_properties(Fleetmark::${name} PROPERTIES
+    INTERFACE_LINK_LIBRARIES "${arg_RUNTIME};${CMAKE_DL_LIBS};rt;pthread"
+    FLEETMARK_COMPILE "${arg_COMPILE}"
+    FLEETMARK_RUN_PATH "${arg_RUN_PATH}"
+    FLEETMARK_ABSENT "${arg_ABSENT}")
+endfunction()
+
+function(_fleetmark_clang_flags out)
+  set(flags -std=c++20 -O3 -DNDEBUG -fPIC -fvisibility=hidden
+    -Wall -Wextra -Wno-missing-field-initializers)
+  if(FLEETMARK_WERROR)
+    list(APPEND flags -Werror)
+  endif()
+  set(${out} ${flags} PARENT_SCOPE)
+endfunction()
+
+# Each of these three sets `toolkit` to the name of what it defined, or `problem`.
+
+function(_fleetmark_define_cuda nvcc)
+  _fleetmark_describe(${nvcc} "release")
+  if(major LESS 12)
+    set(problem "${nvcc} is not CUDA 12 or later" PARENT_SCOPE)
+    return()
+  endif()
+  set(roots ${root}/targets/${CMAKE_SYSTEM_PROCESSOR}-linux ${root}/targets/sbsa-linux ${root})
+  find_library(runtime cudart_static PATHS ${roots}
+    PATH_SUFFIXES lib64 lib lib/${CMAKE_LIBRARY_ARCHITECTURE} NO_DEFAULT_PATH NO_CACHE)
+  if(NOT runtime)
+    set(problem "libcudart_static.a is not under ${root}" PARENT_SCOPE)
+    return()
+  endif()
+  set(flags -std=c++20 -O3 -DNDEBUG -lineinfo --extended-lambda --expt-relaxed-constexpr
+    -Xcompiler=-fPIC,-fvisibility=hidden,-ffp-contract=off
+    -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers)
+  if(FLEETMARK_WERROR)
+    list(APPEND flags -Werror=all-warnings -Xcompiler=-Werror)
+  endif()
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    list(APPEND flags -Xcompiler=-Wno-restrict)
+  endif()
+  fleetmark_split(architectures "${FLEETMARK_CUDA_ARCHITECTURES}")
+  list(TRANSFORM architectures REPLACE "^sm_|\\." "")
+  if(NOT architectures MATCHES "^([0-9]+[af]?;)*([0-9]+)[af]?$")
+    message(FATAL_ERROR "FLEETMARK_CUDA_ARCHITECTURES is \"${architectures}\"; write it as 80;90")
+  endif()
+  list(APPEND flags -gencode=arch=compute_${CMAKE_MATCH_2},code=compute_${CMAKE_MATCH_2})
+  foreach(architecture IN LISTS architectures)
+    list(APPEND flags -gencode=arch=compute_${architecture},code=sm_${architecture})
+  endforeach()
+  set(absent "")
+  _fleetmark_probe(cuBLAS cublas_v2.h ${roots})
+  _fleetmark_probe(cuSPARSE cusparse.h ${roots})
+  separate_arguments(more NATIVE_COMMAND "${FLEETMARK_CUDA_FLAGS}")
+  _fleetmark_define_toolkit(cuda${major} RUNTIME ${runtime} ABSENT ${absent}
+    COMPILE ${nvcc} -ccbin ${CMAKE_CXX_COMPILER} ${flags} ${more}
+    RUN_PATH /usr/local/cuda-${major}/lib64 /usr/local/cuda/lib64)
+  set(toolkit cuda${major} PARENT_SCOPE)
+endfunction()
+
+function(_fleetmark_define_hip hipcc)
+  _fleetmark_describe(${hipcc} "HIP version:")
+  find_library(runtime amdhip64 HINTS ${root}/lib ${root}/lib64 NO_CACHE)
+  if(major LESS 5 OR NOT runtime)
+    set(problem "${hipcc} is not HIP 5 or later with libamdhip64" PARENT_SCOPE)
+    return()
+  endif()
+  _fleetmark_clang_flags(flags)
+  fleetmark_split(architectures "${FLEETMARK_HIP_ARCHITECTURES}")
+  if(NOT architectures)
+    message(FATAL_ERROR "FLEETMARK_HIP_ARCHITECTURES is empty; write it as gfx90a;gfx942")
+  endif()
+  list(TRANSFORM architectures PREPEND --offload-arch=)
+  set(absent "")
+  set(roots ${root} ${FLEETMARK_ROCM_PREFIXES})
+  _fleetmark_probe(rocBLAS rocblas/rocblas.h ${roots})
+  _fleetmark_probe(rocPRIM rocprim/rocprim.hpp ${roots})
+  _fleetmark_probe(rocSPARSE rocsparse/rocsparse.h ${roots})
+  _fleetmark_probe(rocThrust thrust/rocthrust_version.hpp ${roots})
+  separate_arguments(more NATIVE_COMMAND "${FLEETMARK_HIP_FLAGS}")
+  # Unless told, hipcc builds for NVIDIA wherever it finds nvcc. It also adds linker flags.
+  _fleetmark_define_toolkit(hip${major} RUNTIME ${runtime} ABSENT ${absent}
+    COMPILE ${CMAKE_COMMAND} -E env HIP_PLATFORM=amd ${hipcc} -x hip ${architectures} ${flags}
+      -Wno-unused-command-line-argument ${more}
+    RUN_PATH /opt/rocm/lib)
+  set(toolkit hip${major} PARENT_SCOPE)
+endfunction()
+
+function(_fleetmark_define_sycl icpx)
+  _fleetmark_describe(${icpx} "Compiler")
+  find_library(runtime sycl PATHS ${root}/lib NO_DEFAULT_PATH NO_CACHE)
+  if(major LESS 2024 OR NOT runtime)
+    set(problem "${icpx} is not oneAPI 2024 or later with libsycl" PARENT_SCOPE)
+    return()
+  endif()
+  _fleetmark_clang_flags(flags)
+  separate_arguments(more NATIVE_COMMAND "${FLEETMARK_SYCL_FLAGS}")
+  # The default floating-point model assumes that there is no NaN. Each kernel is its own device
+  # image, so that a point compiles only its own, and a device without f64 runs the others.
+  _fleetmark_define_toolkit(sycl RUNTIME ${runtime}
+    COMPILE ${icpx} -fsycl -fsycl-device-code-split=per_kernel -fp-model=precise -no-intel-lib
+      -Wno-unused-command-line-argument ${flags} ${more})
+  set(toolkit sycl PARENT_SCOPE)
+endfunction()
+
+# fleetmark_find_toolkits(cuda|hip|sycl TOOLKITS PROBLEM) sets TOOLKITS to the backend's toolkits,
+# and PROBLEM to the reason if there are none. Later calls give the same answer.
+function(fleetmark_find_toolkits backend toolkits_out problem_out)
+  get_property(known GLOBAL PROPERTY FLEETMARK_${backend}_TOOLKITS)
+  set(problem "")
+  if(NOT known)
+    if(backend STREQUAL "cuda")
+      set(program nvcc)
+      set(places ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda)
+    elseif(backend STREQUAL "hip")
+      set(program hipcc)
+      set(places ENV ROCM_PATH /opt/rocm)
+    else()
+      set(program icpx)
+      set(places ENV CMPLR_ROOT /opt/intel/oneapi/compiler/latest)
+    endif()
+    string(TOUPPER FLEETMARK_${program} setting)
+    _fleetmark_compilers(compilers ${setting} ${program} ${places})
+    if(NOT compilers)
+      set(problem "no ${program} was found; name it in ${setting}")
+    endif()
+    foreach(compiler IN LISTS compilers)
+      set(toolkit "")
+      cmake_language(CALL _fleetmark_define_${backend} ${compiler})
+      if(problem AND ${setting})
+        message(FATAL_ERROR "${setting}: ${problem}")
+      endif()
+      list(APPEND known ${toolkit})
+    endforeach()
+    set_property(GLOBAL PROPERTY FLEETMARK_${backend}_TOOLKITS ${known})
+  endif()
+  set(${toolkits_out} "${known}" PARENT_SCOPE)
+  set(${problem_out} "${problem}" PARENT_SCOPE)
+endfunction()
