@@ -1,0 +1,23 @@
+// The vendors' monitors. Each returns null for a device that is not its own.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "kernels/core/device.h"
+#include "kernels/core/sensors.h"
+
+namespace fleetmark::kernels {
+
+// Tests pass a made-up `library` or `root`.
+std::unique_ptr<Monitor> OpenNvmlMonitor(const DeviceInfo& info,
+                                         const std::string& library = "libnvidia-ml.so.1");
+std::unique_ptr<Monitor> OpenAmdgpuMonitor(const DeviceInfo& info,
+                                           const std::filesystem::path& root = "/");
+
+// A broken card can report any value without an error. Clears each reading that no card could have,
+// and names it in `invalid`.
+void DropImpossibleReadings(Sensors& sensors);
+
+}  // namespace fleetmark::kernels
