@@ -1,0 +1,20 @@
+// Every command of benchctl. Each is defined in the file of its name.
+#ifndef FLEETMARK_CLIENT_COMMANDS_ALL_H_
+#define FLEETMARK_CLIENT_COMMANDS_ALL_H_
+
+#include <memory>
+#include <vector>
+
+#include "client/command.h"
+
+namespace fleetmark {
+
+std::unique_ptr<Command> MakeCancelCommand();
+std::unique_ptr<Command> MakeJobsCommand();
+
+// In the order that help lists them.
+std::vector<std::unique_ptr<Command>> AllCommands();
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_CLIENT_COMMANDS_ALL_H_

@@ -1,0 +1,88 @@
+#include <optional>
+
+#include "client/commands/all.h"
+#include "client/output/job_text.h"
+#include "client/row_limit.h"
+#include "client/session.h"
+#include "common/text.h"
+#include "common/timestamps.h"
+#include "fleetmark/v1/jobs.grpc.pb.h"
+#include "fmt/format.h"
+
+namespace fleetmark {
+namespace {
+
+std::vector<Column> JobColumns() {
+  using Fit = Column::Fit;
+  return {{"id", "ID"},
+          {"state", "STATE"},
+          {"submitted", "AGE"},
+          {"ended", ""},
+          {"submitter", "BY", Fit::kDrop},
+          {"summary", "WORK", Fit::kShorten},
+          {"suite", ""},
+          {"tag", "TAG", Fit::kShorten},
+          {"points", ""},
+          {"results", "DONE"},
+          {"below_floor", ""},
+          {"source", ""},
+          {"excluded", ""},
+          {"verdicts", "VERDICTS", Fit::kWrap}};
+}
+
+Row JobRow(const v1::Job& job) {
+  const std::string state =
+      Lowered(v1::Job::State_Name(job.state())).substr(std::string_view("state_").size());
+  const absl::Time submitted = FromTimestamp(job.submitted());
+  return {uint64_t{job.id()},
+          Cell(state, job.excluded() ? "excluded" : state),
+          Cell(FormatRfc3339(submitted), DescribeAge(submitted)),
+          job.has_ended() ? FormatRfc3339(FromTimestamp(job.ended())) : "",
+          job.submitter(),
+          job.summary(),
+          job.suite(),
+          job.tag(),
+          uint64_t{job.points()},
+          Cell(uint64_t{job.results()}, fmt::format("{}/{}", job.results(), job.points())),
+          uint64_t{job.below_floor()},
+          job.imported() ? "import" : "submit",
+          job.excluded() ? "yes" : "no",
+          DescribeTallies(job)};
+}
+
+class JobsCommand : public Command {
+ public:
+  Usage Describe() override {
+    return {"jobs",
+            "List jobs and imports, newest first",
+            {{"--limit", "N", "At most this many; a table shows 50 unless told", &limit_}},
+            {"benchctl jobs", "benchctl jobs --limit 1 --format json"}};
+  }
+
+  absl::StatusOr<ExitCode> Run(Session& session) override {
+    ASSIGN_OR_RETURN(RowLimit limit, RowLimit::Parse(limit_, session.format()));
+    v1::ListJobsRequest request;
+    request.set_page_size(limit.PageSize());
+    const std::unique_ptr<RowWriter> writer = session.MakeWriter(JobColumns());
+    RETURN_IF_ERROR(session.ForEachPage(&v1::Jobs::Stub::ListJobs, request,
+                                        [&](const v1::ListJobsResponse& page) {
+                                          for (const v1::Job& job : page.jobs()) {
+                                            if (!limit.Take()) return false;
+                                            writer->Add(JobRow(job));
+                                          }
+                                          return true;
+                                        }));
+    writer->Finish();
+    limit.Explain("no jobs yet; try: benchctl submit --kernel sgemm");
+    return ExitCode::kOk;
+  }
+
+ private:
+  std::optional<std::string> limit_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeJobsCommand() { return std::make_unique<JobsCommand>(); }
+
+}  // namespace fleetmark

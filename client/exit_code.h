@@ -1,0 +1,35 @@
+// What benchctl's exit status means. Scripts depend on these numbers.
+#ifndef FLEETMARK_CLIENT_EXIT_CODE_H_
+#define FLEETMARK_CLIENT_EXIT_CODE_H_
+
+#include "absl/status/status.h"
+
+namespace fleetmark {
+
+enum class ExitCode {
+  kOk = 0,
+  // Evidence against a device. Scripts drain nodes on it, so it never means anything else.
+  kEvidence = 1,
+  kUsage = 2,
+  // The coordinator cannot be reached, refuses the caller, or fails.
+  kCoordinator = 3,
+  kIncomplete = 4,
+};
+
+// The status for a command that stopped with an error: the caller's mistake, or the coordinator's.
+inline ExitCode ExitCodeFor(const absl::Status& error) {
+  switch (error.code()) {
+    case absl::StatusCode::kInvalidArgument:
+    case absl::StatusCode::kNotFound:
+    case absl::StatusCode::kAlreadyExists:
+    case absl::StatusCode::kOutOfRange:
+    case absl::StatusCode::kFailedPrecondition:
+      return ExitCode::kUsage;
+    default:
+      return ExitCode::kCoordinator;
+  }
+}
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_CLIENT_EXIT_CODE_H_

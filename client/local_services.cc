@@ -1,0 +1,160 @@
+#include "client/local_services.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <functional>
+
+#include "absl/strings/str_join.h"
+#include "common/files.h"
+#include "common/install_paths.h"
+#include "common/status_macros.h"
+#include "common/text.h"
+#include "fmt/format.h"
+
+namespace fleetmark {
+namespace {
+
+// Others may write in the temporary folder, so a folder found there must prove to be ours.
+absl::Status MakePrivateFolder(const std::filesystem::path& folder) {
+  struct stat found {};
+  if ((mkdir(folder.c_str(), S_IRWXU) != 0 && errno != EEXIST) ||
+      lstat(folder.c_str(), &found) != 0) {
+    return absl::UnavailableError(
+        absl::ErrnoToStatus(errno, "cannot make " + folder.string()).message());
+  }
+  if (!S_ISDIR(found.st_mode) || found.st_uid != geteuid() ||
+      (found.st_mode & (S_IRWXG | S_IRWXO)) != 0) {
+    return absl::PermissionDeniedError(
+        folder.string() + " is not a folder of yours alone; remove it, or set TMPDIR to another");
+  }
+  return absl::OkStatus();
+}
+
+// Where the commands on one database meet. It cannot be beside the database, since a socket's path
+// is short and network file systems hold no sockets.
+absl::StatusOr<std::filesystem::path> MakeMeetingFolder(const std::filesystem::path& database) {
+  constexpr size_t kLongestRoot = 60;
+  std::error_code error;
+  std::filesystem::path root = std::filesystem::temp_directory_path(error);
+  if (!root.is_absolute() || root.native().size() > kLongestRoot) root = "/tmp";
+  root /= fmt::format("fleetmark-{}", geteuid());
+  const std::filesystem::path folder =
+      root / fmt::format("{:016x}", std::filesystem::hash_value(database));
+  RETURN_IF_ERROR(MakePrivateFolder(root));
+  RETURN_IF_ERROR(MakePrivateFolder(folder));
+  return folder;
+}
+
+absl::StatusOr<std::filesystem::path> PrepareDatabase(const std::filesystem::path& given) {
+  std::error_code error;
+  std::filesystem::path database = std::filesystem::absolute(given, error);
+  if (!error) database = std::filesystem::weakly_canonical(database, error);
+  if (!error) std::filesystem::create_directories(database.parent_path(), error);
+  if (std::error_code absent; !error && std::filesystem::is_directory(database, absent)) {
+    error = std::make_error_code(std::errc::is_a_directory);
+  }
+  if (!error) return database;
+  return absl::InvalidArgumentError(
+      fmt::format("cannot keep a history in {}: {}", given.string(), error.message()));
+}
+
+bool IsListening(const std::filesystem::path& path) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  path.native().copy(address.sun_path, sizeof(address.sun_path) - 1);
+  const UniqueFd probe(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  return connect(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)) == 0;
+}
+
+}  // namespace
+
+std::string LocalNodeName() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  gethostname(name.data(), name.size() - 1);
+  const std::string host = name.data();
+  return host.substr(0, host.find('.'));
+}
+
+LocalServices::LocalServices(std::filesystem::path folder, FileLock hold,
+                             std::vector<std::string> kernel_dirs)
+    : folder_(std::move(folder)), hold_(std::move(hold)), kernel_dirs_(std::move(kernel_dirs)) {}
+
+absl::StatusOr<std::unique_ptr<LocalServices>> LocalServices::Open(
+    const std::filesystem::path& database, std::vector<std::string> kernel_dirs, bool with_worker) {
+  ASSIGN_OR_RETURN(const std::filesystem::path file, PrepareDatabase(database));
+  ASSIGN_OR_RETURN(const std::filesystem::path folder, MakeMeetingFolder(file));
+  // A stopping coordinator holds this lock until it is gone, and none stops while we share it.
+  const std::filesystem::path clients = folder / "clients.lock";
+  ASSIGN_OR_RETURN(FileLock hold, FileLock::Acquire(clients, {.shared = true, .wait = true}));
+  std::unique_ptr<LocalServices> services(
+      new LocalServices(folder, std::move(hold), std::move(kernel_dirs)));
+
+  ASSIGN_OR_RETURN(const FileLock turn, FileLock::Acquire(folder / "start.lock", {.wait = true}));
+  if (IsListening(folder / "socket")) return services;
+  if (with_worker) RETURN_IF_ERROR(services->StartWorker());
+  ASSIGN_OR_RETURN(Starting coordinator,
+                   services->Start("benchd", {"--db", file, "--listen", services->address(),
+                                              "--local-clients", clients}));
+  RETURN_IF_ERROR(AwaitReady(coordinator));
+  // The worker dials when its input ends, so its first try succeeds.
+  if (with_worker) services->worker_->input.Reset();
+  return services;
+}
+
+absl::Status LocalServices::AwaitWorker() {
+  if (!worker_) RETURN_IF_ERROR(StartWorker());
+  return worker_->output.valid() ? AwaitReady(*worker_) : absl::OkStatus();
+}
+
+absl::Status LocalServices::StartWorker() {
+  std::vector<std::string> arguments = {"--server", address(), "--local", "--node",
+                                        LocalNodeName()};
+  for (const std::string& folder : kernel_dirs_) {
+    arguments.insert(arguments.end(), {"--kernel-dir", std::filesystem::absolute(folder)});
+  }
+  ASSIGN_OR_RETURN(worker_, Start("workerd", std::move(arguments)));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<LocalServices::Starting> LocalServices::Start(const std::string& program,
+                                                             std::vector<std::string> arguments) {
+  const std::filesystem::path log = folder_ / (program + ".log");
+  const UniqueFd log_file(
+      open(log.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  if (!log_file.valid()) return absl::InternalError("cannot write " + log.string());
+  ASSIGN_OR_RETURN(Pipe input, Pipe::Open());
+  ASSIGN_OR_RETURN(Pipe output, Pipe::Open());
+  arguments.insert(arguments.begin(), {BinDirectory() / program, "--log-level", "warn"});
+  absl::StatusOr<Subprocess> process =
+      Subprocess::Start({.argv = std::move(arguments),
+                         .descriptors = {{STDIN_FILENO, input.read_end.get()},
+                                         {STDOUT_FILENO, output.write_end.get()},
+                                         {STDERR_FILENO, log_file.get()}},
+                         .new_session = true});
+  if (!process.ok()) return absl::UnavailableError(process.status().message());
+  return Starting{*std::move(process), log, std::move(input.write_end), std::move(output.read_end)};
+}
+
+absl::Status LocalServices::AwaitReady(Starting& service) {
+  service.input.Reset();
+  std::array<char, PIPE_BUF> line{};
+  const bool is_ready = TEMP_FAILURE_RETRY(read(service.output.get(), &line, line.size())) > 0;
+  service.output.Reset();
+  if (is_ready) {
+    service.process.Detach();
+    return absl::OkStatus();
+  }
+  const ExitStatus ending = *service.process.Wait();
+  const std::string said = ReadSmallFile(service.log).value_or("");
+  return absl::UnavailableError(fmt::format("the local {} {}: {}", service.log.stem().string(),
+                                            ending.Describe(),
+                                            absl::StrJoin(SplitList(said, "\n"), "; ")));
+}
+
+}  // namespace fleetmark

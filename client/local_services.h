@@ -1,0 +1,61 @@
+// The private benchd and workerd behind --local.
+#ifndef FLEETMARK_CLIENT_LOCAL_SERVICES_H_
+#define FLEETMARK_CLIENT_LOCAL_SERVICES_H_
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "common/file_lock.h"
+#include "common/subprocess.h"
+#include "common/unique_fd.h"
+
+namespace fleetmark {
+
+// The name under which a private worker registers this machine.
+std::string LocalNodeName();
+
+// Keeps a database's coordinator alive. Commands on the same database share one. It leaves once no
+// command holds it and no job is running, and its workers leave with it, so nobody waits for them.
+class LocalServices {
+ public:
+  // Joins the database's coordinator or starts it, and returns once it listens. With `with_worker`,
+  // a new coordinator's worker starts at the same moment.
+  static absl::StatusOr<std::unique_ptr<LocalServices>> Open(const std::filesystem::path& database,
+                                                             std::vector<std::string> kernel_dirs,
+                                                             bool with_worker);
+
+  std::string address() const { return "unix:" + (folder_ / "socket").string(); }
+  std::filesystem::path coordinator_log() const { return folder_ / "benchd.log"; }
+  bool started_worker() const { return worker_.has_value(); }
+
+  // Starts a worker unless this object has, and returns once it has registered.
+  absl::Status AwaitWorker();
+
+ private:
+  // A service that prints one line when it is ready.
+  struct Starting {
+    Subprocess process;
+    std::filesystem::path log;
+    UniqueFd input;
+    UniqueFd output;
+  };
+
+  LocalServices(std::filesystem::path folder, FileLock hold, std::vector<std::string> kernel_dirs);
+
+  absl::StatusOr<Starting> Start(const std::string& program, std::vector<std::string> arguments);
+  absl::Status StartWorker();
+  static absl::Status AwaitReady(Starting& service);
+
+  std::filesystem::path folder_;
+  FileLock hold_;
+  std::vector<std::string> kernel_dirs_;
+  std::optional<Starting> worker_;
+};
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_CLIENT_LOCAL_SERVICES_H_

@@ -1,0 +1,152 @@
+// benchctl: parses the command line and runs one command. The only user of CLI11 in this folder.
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cstdlib>
+#include <iostream>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_join.h"
+#include "client/command.h"
+#include "client/commands/all.h"
+#include "client/session.h"
+#include "client/settings.h"
+#include "common/names.h"
+#include "common/status_macros.h"
+#include "common/text.h"
+
+namespace fleetmark {
+namespace {
+
+constexpr char kOverview[] = R"(
+Examples:
+  benchctl --local submit --kernel sgemm
+  benchctl submit --suite quick --node 'gpu[001-064]'
+  benchctl outliers --hostlist
+  benchctl compare A100 MI210
+
+Exit status: 0 all is well, 1 evidence against a device, 2 bad usage or input,
+3 the coordinator cannot be reached, refuses or fails, 4 incomplete.
+Each command has its own --help.
+)";
+
+// Proto strings must be UTF-8. Paths need not be, but never go into a request as they are.
+std::string CheckText(const std::string& text) {
+  return ValidUtf8(text) == text ? "" : Quoted(text) + " is not valid UTF-8";
+}
+
+// With `spread`, one list flag takes all the words up to the next flag: --sizes 1024 2048.
+void AddOptions(CLI::App& app, const std::vector<Option>& options, const std::string& group,
+                bool spread) {
+  for (const Option& option : options) {
+    CLI::Option* added = nullptr;
+    if (bool* const* is_on = std::get_if<bool*>(&option.value)) {
+      added = app.add_flag(option.names, **is_on, option.help);
+    } else if (auto* const* list = std::get_if<std::vector<std::string>*>(&option.value)) {
+      const auto append = [list = *list](const std::vector<std::string>& values) {
+        list->insert(list->end(), values.begin(), values.end());
+      };
+      added = app.add_option_function<std::vector<std::string>>(option.names, append, option.help);
+      added->allow_extra_args(spread || added->get_positional());
+    } else {
+      const auto assign = [value = option.value](const std::string& text) {
+        if (auto* const* plain = std::get_if<std::string*>(&value)) {
+          **plain = text;
+        } else {
+          *std::get<std::optional<std::string>*>(value) = text;
+        }
+      };
+      added = app.add_option_function<std::string>(option.names, assign, option.help);
+    }
+    const bool is_path =
+        option.placeholder == "DIR" || (option.names + option.placeholder).ends_with("FILE");
+    if (!is_path) added->check(CheckText);
+    added->type_name(option.placeholder)->required(option.required);
+    if (!added->get_positional()) added->group(group);
+  }
+}
+
+absl::Status RefuseExtra(const CLI::App& app, const std::string& word) {
+  std::vector<std::string> names;
+  if (word.starts_with("--")) {
+    for (const CLI::Option* option : app.get_options()) {
+      for (const std::string& name : option->get_lnames()) names.push_back("--" + name);
+    }
+    return UnknownName("option", word.substr(0, word.find('=')), names);
+  }
+  if (app.get_parent() != nullptr) {
+    return absl::InvalidArgumentError("unexpected argument " + Quoted(word) + "; see benchctl " +
+                                      app.get_name() + " --help");
+  }
+  for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
+  return UnknownName("command", word, names);
+}
+
+absl::StatusOr<ExitCode> RunCommandLine(int argc, char** argv) {
+  CLI::App app("Measures GPUs across a cluster, and answers from the history.", "benchctl");
+  app.get_formatter()->column_width(30);
+  app.allow_extras()->require_subcommand(0, 1)->footer(kOverview);
+  app.set_version_flag("--version", "benchctl " FLEETMARK_VERSION);
+  CommonOptions common;
+  AddOptions(app, common.Describe(), "Options", /*spread=*/false);
+
+  const std::vector<std::unique_ptr<Command>> commands = AllCommands();
+  std::vector<Usage> usages;
+  for (const std::unique_ptr<Command>& command : commands) {
+    const Usage& usage = usages.emplace_back(command->Describe());
+    CLI::App& parser = *app.add_subcommand(usage.name, usage.summary)->group("Commands");
+    parser.footer("Examples:\n  " + absl::StrJoin(usage.examples, "\n  ") + "\n");
+    const bool only_flags = std::ranges::all_of(
+        usage.options, [](const Option& option) { return option.names.starts_with('-'); });
+    AddOptions(parser, usage.options, "Options", /*spread=*/only_flags);
+    AddOptions(parser, common.Describe(), "Options of every command", /*spread=*/false);
+  }
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& help) {
+    app.exit(help);
+    return ExitCode::kOk;
+  } catch (const CLI::ParseError& error) {
+    return absl::InvalidArgumentError(std::string(error.what()) + "; see --help");
+  }
+  if (!app.remaining().empty()) return RefuseExtra(app, app.remaining().front());
+  if (app.get_subcommands().empty()) {
+    std::cerr << app.help();
+    return ExitCode::kUsage;
+  }
+  const CLI::App& parser = *app.get_subcommands().front();
+  for (const std::string& word : parser.remaining()) {
+    if (word != "--") return RefuseExtra(parser, word);
+  }
+
+  const auto usage = std::ranges::find(usages, parser.get_name(), &Usage::name);
+  ASSIGN_OR_RETURN(Settings settings, common.Resolve());
+  if (settings.format == Format::kJunit && !usage->writes_junit) {
+    return absl::InvalidArgumentError("--format junit is for submit and watch");
+  }
+  Session session(std::move(settings));
+  return commands[usage - usages.begin()]->Run(session);
+}
+
+}  // namespace
+}  // namespace fleetmark
+
+int main(int argc, char** argv) {
+  // gRPC would log each failed handshake, which the command's own error already explains.
+  setenv("GRPC_VERBOSITY", "NONE", /*replace=*/0);
+  const absl::StatusOr<fleetmark::ExitCode> code = fleetmark::RunCommandLine(argc, argv);
+  const bool is_written = std::cout.flush().good();
+  if (!code.ok()) {
+    fleetmark::Say("benchctl: " + std::string(code.status().message()));
+    return static_cast<int>(fleetmark::ExitCodeFor(code.status()));
+  }
+  if (!is_written) {
+    fleetmark::Say("benchctl: cannot write to standard output; is the disk full?");
+    if (*code != fleetmark::ExitCode::kEvidence) {
+      return static_cast<int>(fleetmark::ExitCode::kUsage);
+    }
+  }
+  return static_cast<int>(*code);
+}

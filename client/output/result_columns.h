@@ -1,0 +1,54 @@
+// The columns of a result in CSV and JSON. Export and import both read this one table.
+#ifndef FLEETMARK_CLIENT_OUTPUT_RESULT_COLUMNS_H_
+#define FLEETMARK_CLIENT_OUTPUT_RESULT_COLUMNS_H_
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "client/output/rows.h"
+#include "fleetmark/v1/types.pb.h"
+
+namespace fleetmark {
+
+// One field of a Result under its exported name.
+class ResultColumn {
+ public:
+  enum class Zero { kIsValue, kIsUnknown };
+
+  // `path` leads from Result to the field: "outcome.timing.median_s".
+  ResultColumn(std::string key, std::string_view path, Zero zero = Zero::kIsValue);
+
+  const std::string& key() const { return key_; }
+  bool is_number() const;
+
+  Cell Get(const v1::Result& result) const;
+  // Reads what Get wrote. Empty text changes nothing. An error names the column and the value.
+  absl::Status Set(std::string_view text, v1::Result& result) const;
+  void Clear(v1::Result& result) const;
+
+ private:
+  // The message that holds the field, or null where the result lacks it.
+  const google::protobuf::Message* FindHolder(const v1::Result& result) const;
+  google::protobuf::Message& MakeHolder(v1::Result& result) const;
+
+  std::string key_;
+  std::vector<const google::protobuf::FieldDescriptor*> parents_;
+  const google::protobuf::FieldDescriptor* field_ = nullptr;
+  Zero zero_;
+};
+
+// In the order written.
+const std::vector<ResultColumn>& ResultColumns();
+
+// The one JSON key beyond the columns. It holds the rest of the Result in Protobuf's JSON mapping,
+// so parsing it and then setting each column gives the Result back.
+inline constexpr char kDetailsKey[] = "details";
+RawJson ResultDetails(v1::Result result);
+// Replaces `result`, so call it before ResultColumn::Set.
+absl::Status ParseResultDetails(const std::string& json, v1::Result& result);
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_CLIENT_OUTPUT_RESULT_COLUMNS_H_
