@@ -1,0 +1,30 @@
+set(kernels ${PROJECT_SOURCE_DIR}/kernels)
+file(GLOB family_sources CONFIGURE_DEPENDS ${kernels}/*/cpu*.cc)
+fleetmark_add_module(cpu SOURCES cpu_device.cc pages.cc team.cc topology.cc ${family_sources})
+# Vectors cross no real call, so the warning about how they would be passed does not apply.
+target_compile_options(fleetmark_cpu PRIVATE -ffp-contract=fast -Wno-psabi)
+
+find_package(TBB CONFIG QUIET COMPONENTS tbb)
+if(TBB_FOUND)
+  target_sources(fleetmark_cpu PRIVATE stl.cc)
+  target_link_libraries(fleetmark_cpu PRIVATE TBB::tbb)
+  target_compile_definitions(fleetmark_cpu PRIVATE FLEETMARK_HAS_TBB)
+else()
+  message(STATUS "The cpu module lacks the stl variants, which need TBB")
+endif()
+
+# Not linked: it starts its threads as it loads, so the module opens it only for a vendor variant.
+find_path(FLEETMARK_OPENBLAS_INCLUDE_DIR openblas_config.h
+  PATH_SUFFIXES openblas-pthread openblas-openmp openblas)
+find_library(FLEETMARK_OPENBLAS_LIBRARY openblas)
+if(FLEETMARK_OPENBLAS_INCLUDE_DIR AND FLEETMARK_OPENBLAS_LIBRARY)
+  target_sources(fleetmark_cpu PRIVATE openblas.cc)
+  target_include_directories(fleetmark_cpu SYSTEM PRIVATE ${FLEETMARK_OPENBLAS_INCLUDE_DIR})
+  target_compile_definitions(fleetmark_cpu PRIVATE FLEETMARK_OPENBLAS_SONAME="libopenblas.so.0")
+  cmake_path(GET FLEETMARK_OPENBLAS_LIBRARY PARENT_PATH folder)
+  if(NOT folder IN_LIST CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
+    set_property(TARGET fleetmark_cpu APPEND PROPERTY BUILD_RPATH ${folder})
+  endif()
+else()
+  message(STATUS "The cpu module lacks the vendor variants, which need OpenBLAS")
+endif()
