@@ -27,5 +27,8 @@ fleetmark_proto(types fleetmark/v1/types.proto)
 fleetmark_proto(jobs fleetmark/v1/jobs.proto SERVICE IMPORTS types)
 fleetmark_proto(history fleetmark/v1/history.proto SERVICE IMPORTS jobs types)
 fleetmark_proto(dispatch fleetmark/v1/dispatch.proto SERVICE IMPORTS types)
+fleetmark_proto(analysis fleetmark/v1/analysis.proto SERVICE IMPORTS types)
+fleetmark_proto(pipe fleetmark/runner/pipe.proto IMPORTS types)
+fleetmark_proto(records fleetmark/stored/records.proto IMPORTS types)
 
 install(DIRECTORY fleetmark/v1 DESTINATION share/fleetmark/proto/fleetmark)

@@ -1,0 +1,9 @@
+fleetmark_library(fleetmark_worker
+  SOURCES daemon/attempt.cc daemon/discovery.cc daemon/host.cc daemon/inventory.cc daemon/ledger.cc
+    daemon/link.cc daemon/options.cc daemon/runner_process.cc daemon/scout.cc daemon/worker.cc
+  LINK fleetmark_dispatch_grpc fleetmark_pipe_proto fleetmark_rpc)
+fleetmark_program(workerd SOURCES daemon/main.cc LINK fleetmark_worker)
+
+fleetmark_program(bench-runner
+  SOURCES runner/convert.cc runner/foreground.cc runner/main.cc runner/serve.cc
+  LINK fleetmark_common fleetmark_core fleetmark_pipe_proto fleetmark_process)

@@ -1,0 +1,190 @@
+#include "worker/daemon/attempt.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <deque>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "common/durations.h"
+#include "common/status_macros.h"
+
+namespace fleetmark {
+namespace {
+
+absl::Duration PointTimeout(const v1::RunOptions& options) {
+  return options.point_timeout_s() > 0 ? absl::Seconds(options.point_timeout_s())
+                                       : absl::Minutes(5);
+}
+
+absl::Duration PointDeadline(const v1::Task::Item& item) {
+  const bool soaks = item.point().mode() == v1::MODE_SOAK;
+  return PointTimeout(item.options()) + absl::Seconds(soaks ? item.options().soak_s() : 0);
+}
+
+// Items that run one after another, on devices that nothing else in the task uses.
+class Lane {
+ public:
+  Lane(const v1::Task& task, const Inventory& inventory, const RunnerSetup& setup,
+       const Cancellation& cancellation, const ReportSink& report)
+      : task_(task),
+        inventory_(inventory),
+        setup_(setup),
+        cancellation_(cancellation),
+        report_(report) {}
+
+  void Add(const v1::Task::Item& item) {
+    for (const std::string& id : {item.device(), item.point().peer()}) {
+      if (id.empty() || inventory_.survey_ids.contains({id, item.point().backend()})) continue;
+      return Report(item, v1::VERDICT_FAILED,
+                    absl::StrCat(item.point().backend(), " no longer reaches the device ", id));
+    }
+    items_.push_back(&item);
+    devices_.insert(item.device());
+    if (!item.point().peer().empty()) devices_.insert(item.point().peer());
+  }
+
+  void Run() {
+    absl::Status status;
+    while (status.ok() && !items_.empty() && !cancellation_.cancelled()) status = RunOneRunner();
+    if (!status.ok() && !absl::IsCancelled(status)) spdlog::error("{}", status.ToString());
+  }
+
+ private:
+  runner::Order MakeOrder() const {
+    runner::Order order;
+    runner::Batch& batch = *order.mutable_batch();
+    // In the set's order, so that two runners never wait for each other.
+    for (std::string id : devices_) {
+      std::ranges::replace(id, '/', '_');
+      batch.add_locks(setup_.lock_dir / absl::StrCat("fleetmark-", id, ".lock"));
+    }
+    for (const v1::Task::Item* item : items_) {
+      const v1::Point& point = item->point();
+      runner::Batch::Item& entry = *batch.add_items();
+      *entry.mutable_point() = point;
+      *entry.mutable_options() = item->options();
+      entry.set_device(inventory_.survey_ids.at({item->device(), point.backend()}));
+      if (!point.peer().empty()) {
+        entry.set_peer(inventory_.survey_ids.at({point.peer(), point.backend()}));
+      }
+    }
+    return order;
+  }
+
+  // NVIDIA's driver sets up every GPU that a process can see. Showing it only ours starts sooner,
+  // and keeps a sick neighbour out.
+  SubprocessOptions NarrowedToDevices() const {
+    const bool all_nvidia = std::ranges::all_of(devices_, [&](const std::string& id) {
+      return inventory_.survey_ids.contains({id, "cuda"}) &&
+             (absl::StartsWith(id, "GPU-") || absl::StartsWith(id, "MIG-"));
+    });
+    if (!all_nvidia) return {};
+    return {.environment = {{"CUDA_VISIBLE_DEVICES", absl::StrJoin(devices_, ",")}}};
+  }
+
+  absl::Status RunOneRunner() {
+    ASSIGN_OR_RETURN(const std::unique_ptr<RunnerProcess> process,
+                     RunnerProcess::Start(setup_, MakeOrder(), NarrowedToDevices()));
+    bool blocked = false;
+    while (!items_.empty()) {
+      absl::StatusOr<runner::Event> event =
+          process->Next(PointDeadline(*items_.front()), cancellation_);
+      if (absl::IsCancelled(event.status())) return event.status();
+      if (!event.ok()) {
+        Blame(event.status(), blocked);
+        return absl::OkStatus();
+      }
+      blocked = event->blocked();
+      if (!event->has_measurement()) continue;
+      Report(TakeItem(), event->measurement());
+      if (event->measurement().last()) break;
+    }
+    process->AwaitExit();
+    return absl::OkStatus();
+  }
+
+  // Settles what the runner's end means for the point that it was on.
+  void Blame(const absl::Status& end, bool blocked) {
+    if (absl::IsAborted(end) && ++interruptions_ < kRunnerTries) {
+      return spdlog::warn("{}; starting another", std::string(end.message()));
+    }
+    if (!absl::IsDeadlineExceeded(end)) {
+      return Report(TakeItem(), v1::VERDICT_FAILED, std::string(end.message()));
+    }
+    const std::string waited = DescribeDuration(PointDeadline(*items_.front()));
+    if (!blocked) {
+      return Report(TakeItem(), v1::VERDICT_TIMEOUT,
+                    absl::StrCat("no result within ", waited, "; --point-timeout allows longer"));
+    }
+    while (!items_.empty()) {
+      Report(TakeItem(), v1::VERDICT_SKIPPED,
+             absl::StrCat("busy: another bench-runner held the device for ", waited));
+    }
+  }
+
+  const v1::Task::Item& TakeItem() {
+    const v1::Task::Item& item = *items_.front();
+    items_.pop_front();
+    interruptions_ = 0;
+    return item;
+  }
+
+  void Report(const v1::Task::Item& item, v1::Verdict verdict, const std::string& reason) const {
+    runner::Measurement measurement;
+    measurement.mutable_outcome()->set_verdict(verdict);
+    measurement.mutable_outcome()->set_reason(reason);
+    Report(item, measurement);
+  }
+
+  void Report(const v1::Task::Item& item, const runner::Measurement& measurement) const {
+    v1::Report report;
+    report.set_token(task_.token());
+    report.set_point_id(item.point_id());
+    *report.mutable_outcome() = measurement.outcome();
+    if (measurement.has_device()) {
+      const v1::AttachedDevice& attached = *inventory_.Find(item.device());
+      v1::Device& device = *report.mutable_device() = attached.device();
+      // Other backends have their own names for a driver, which would split the device's history.
+      if (attached.backends(0) == item.point().backend()) {
+        device.set_driver(measurement.device().driver());
+        device.set_vbios(measurement.device().vbios());
+      }
+    }
+    report_(report);
+  }
+
+  const v1::Task& task_;
+  const Inventory& inventory_;
+  const RunnerSetup& setup_;
+  const Cancellation& cancellation_;
+  const ReportSink& report_;
+  std::deque<const v1::Task::Item*> items_;
+  std::set<std::string> devices_;
+  // How many runners were stopped from outside while on the first item.
+  int interruptions_ = 0;
+};
+
+}  // namespace
+
+void RunAttempt(const v1::Task& task, const Inventory& inventory, const RunnerSetup& setup,
+                const Cancellation& cancellation, const ReportSink& report) {
+  std::map<std::string, Lane> lanes;
+  for (const v1::Task::Item& item : task.items()) {
+    const std::string name = task.together() ? item.device() : "";
+    lanes.try_emplace(name, task, inventory, setup, cancellation, report).first->second.Add(item);
+  }
+  std::vector<std::jthread> threads;
+  for (auto& entry : lanes) threads.emplace_back([&entry] { entry.second.Run(); });
+}
+
+}  // namespace fleetmark

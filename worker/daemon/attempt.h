@@ -1,0 +1,23 @@
+#ifndef FLEETMARK_WORKER_DAEMON_ATTEMPT_H_
+#define FLEETMARK_WORKER_DAEMON_ATTEMPT_H_
+
+#include <functional>
+
+#include "fleetmark/v1/dispatch.pb.h"
+#include "worker/daemon/inventory.h"
+#include "worker/daemon/runner_process.h"
+
+namespace fleetmark {
+
+// May be called from several threads at once.
+using ReportSink = std::function<void(const v1::Report&)>;
+
+// Runs a task's points in runners and reports each once. A crash, a missed deadline or a device
+// error ends one point, and a fresh runner takes the rest. Returns when the runners have exited.
+// Points go unreported only after a cancellation, or when no runner can be started.
+void RunAttempt(const v1::Task& task, const Inventory& inventory, const RunnerSetup& setup,
+                const Cancellation& cancellation, const ReportSink& report);
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_WORKER_DAEMON_ATTEMPT_H_

@@ -1,0 +1,22 @@
+#ifndef FLEETMARK_WORKER_DAEMON_DISCOVERY_H_
+#define FLEETMARK_WORKER_DAEMON_DISCOVERY_H_
+
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "fleetmark/runner/pipe.pb.h"
+#include "worker/daemon/runner_process.h"
+
+namespace fleetmark {
+
+// Asks every backend what it offers, all at once and each in a runner of its own. One that crashes
+// or outlasts `timeout` gives a survey with only a module that says so. Fails only when cancelled
+// or when no runner can be started.
+absl::StatusOr<std::vector<runner::Survey>> SurveyBackends(const RunnerSetup& setup,
+                                                           absl::Duration timeout,
+                                                           const Cancellation& cancellation);
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_WORKER_DAEMON_DISCOVERY_H_

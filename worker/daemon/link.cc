@@ -1,0 +1,102 @@
+#include "worker/daemon/link.h"
+
+#include <grpcpp/client_context.h>
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <chrono>
+#include <optional>
+#include <string>
+#include <thread>
+
+#include "absl/random/random.h"
+#include "common/channel.h"
+#include "common/grpc_status.h"
+#include "common/text.h"
+#include "fleetmark/v1/dispatch.grpc.pb.h"
+
+namespace fleetmark {
+namespace {
+
+// The first retries are quick, for a coordinator that was started at the same moment.
+constexpr std::chrono::duration<double> kFirstBackoff(0.01);
+constexpr std::chrono::duration<double> kLongestBackoff(2);
+constexpr std::chrono::seconds kGoodbyePatience(5);
+
+bool IsRefusal(const absl::Status& status) {
+  return absl::IsUnauthenticated(status) || absl::IsPermissionDenied(status) ||
+         absl::IsInvalidArgument(status) || absl::IsOutOfRange(status);
+}
+
+}  // namespace
+
+absl::Status Link::Run() {
+  absl::BitGen random;
+  auto backoff = kFirstBackoff;
+  absl::Status last_logged;
+  while (true) {
+    absl::Status status = Attach();
+    if (IsRefusal(status)) return status;
+    std::unique_lock lock(mutex_);
+    if (stopped_) return absl::OkStatus();
+    if (welcomed_) backoff = kFirstBackoff;
+    if (std::exchange(last_logged, status) != status || welcomed_) {
+      spdlog::warn("{} the coordinator at {}, and will keep trying: {}",
+                   welcomed_ ? "lost" : "cannot reach", connection_.server,
+                   TerminalSafe(StdView(status.message())));
+    }
+    // The jitter keeps a fleet from dialling a restarted coordinator in step.
+    changed_.wait_for(lock, backoff * absl::Uniform(random, 0.5, 1.0), [&] { return stopped_; });
+    backoff = std::min(backoff * 1.5, kLongestBackoff);
+  }
+}
+
+absl::Status Link::RunOnce() {
+  const absl::Status status = Attach();
+  const std::lock_guard lock(mutex_);
+  return welcomed_ || stopped_ ? absl::OkStatus() : status;
+}
+
+void Link::Stop() {
+  worker_.Stop();
+  std::unique_lock lock(mutex_);
+  stopped_ = true;
+  changed_.notify_all();
+  if (welcomed_) changed_.wait_for(lock, kGoodbyePatience, [&] { return call_ == nullptr; });
+  if (call_ != nullptr) call_->TryCancel();
+}
+
+absl::Status Link::Attach() {
+  const auto stub = v1::Dispatch::NewStub(OpenChannel(connection_));
+  grpc::ClientContext call;
+  {
+    const std::lock_guard lock(mutex_);
+    if (stopped_) return absl::CancelledError();
+    call_ = &call;
+    welcomed_ = false;
+  }
+  const auto stream = stub->Attach(&call);
+  worker_.BeginStream();
+  std::thread writer([&] {
+    while (const std::optional<v1::WorkerMessage> message = worker_.NextMessage()) {
+      if (!stream->Write(*message)) return;
+    }
+    stream->WritesDone();
+  });
+  for (v1::CoordinatorMessage message; stream->Read(&message);) {
+    worker_.Receive(message);
+    if (!message.has_welcome()) continue;
+    const std::lock_guard lock(mutex_);
+    if (!std::exchange(welcomed_, true)) on_welcome_();
+  }
+  worker_.EndStream();
+  writer.join();
+  const grpc::Status status = stream->Finish();
+
+  const std::lock_guard lock(mutex_);
+  call_ = nullptr;
+  changed_.notify_all();
+  return status.ok() ? absl::UnavailableError("it ended the stream") : FromGrpcStatus(status);
+}
+
+}  // namespace fleetmark

@@ -1,0 +1,91 @@
+#include "worker/daemon/options.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <climits>
+#include <cstdint>
+#include <cstdlib>
+#include <filesystem>
+
+#include "absl/random/random.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "common/durations.h"
+#include "common/hostlist.h"
+#include "common/install_paths.h"
+#include "common/status_macros.h"
+#include "common/text.h"
+
+namespace fleetmark {
+namespace {
+
+// The name that Slurm has for this node, so that its hostlists and ours agree.
+std::string DefaultNodeName() {
+  if (const char* name = std::getenv("SLURMD_NODENAME")) return name;
+  char host[HOST_NAME_MAX + 1] = {};
+  gethostname(host, HOST_NAME_MAX);
+  const std::string name = host;
+  return name.substr(0, name.find('.'));
+}
+
+absl::Status AddLabel(const std::string& text, v1::Registration& identity) {
+  const size_t equals = text.find('=');
+  const std::string key(Trimmed(std::string_view(text).substr(0, equals)));
+  if (equals == std::string::npos || key.empty() || text != ValidUtf8(text)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the label ", Quoted(text), " is not KEY=VALUE in UTF-8, such as rack=r12"));
+  }
+  const std::string value(Trimmed(std::string_view(text).substr(equals + 1)));
+  if (identity.mutable_labels()->insert({key, value}).first->second != value) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the label ", Quoted(key), " has two values; give it one"));
+  }
+  return absl::OkStatus();
+}
+
+// Every worker of a node must arrive at the same folder, whoever runs it. Slurm often gives a job
+// a private /tmp and /dev/shm, and some systems keep /run/lock for root.
+absl::StatusOr<std::filesystem::path> LockDirectory() {
+  std::error_code absent;
+  const std::filesystem::perms mode = std::filesystem::status("/run/lock", absent).permissions();
+  const bool open_to_all =
+      !absent && (mode & std::filesystem::perms::others_write) != std::filesystem::perms::none;
+  const char* folder = std::getenv("FLEETMARK_LOCK_DIR");
+  if (folder == nullptr) folder = open_to_all ? "/run/lock" : "/var/tmp";
+  if (access(folder, W_OK | X_OK) != 0) {
+    return absl::ErrnoToStatus(
+        errno, absl::StrCat("set FLEETMARK_LOCK_DIR to a folder that this node's workers share, "
+                            "since device locks cannot be kept in ",
+                            folder));
+  }
+  return std::filesystem::absolute(folder);
+}
+
+}  // namespace
+
+absl::StatusOr<WorkerOptions> ResolveWorkerOptions(const WorkerFlags& flags) {
+  WorkerOptions options;
+  ASSIGN_OR_RETURN(options.connection, ResolveConnection(flags.connection));
+
+  options.scout.node = flags.node.empty() ? DefaultNodeName() : flags.node;
+  RETURN_IF_ERROR(CheckNodeName(options.scout.node));
+  ASSIGN_OR_RETURN(options.scout.timeout, ParseDuration(flags.discovery_timeout));
+
+  RunnerSetup& setup = options.scout.setup;
+  setup.program = BinDirectory() / "bench-runner";
+  ASSIGN_OR_RETURN(setup.lock_dir, LockDirectory());
+  for (const std::string& folder : flags.kernel_dirs) {
+    setup.kernel_dirs.push_back(std::filesystem::absolute(folder));
+  }
+
+  absl::BitGen random;
+  options.identity.set_node(options.scout.node);
+  options.identity.set_worker_id(absl::StrFormat("%016x%016x", absl::Uniform<uint64_t>(random),
+                                                 absl::Uniform<uint64_t>(random)));
+  options.identity.set_version(FLEETMARK_VERSION);
+  for (const std::string& label : flags.labels) RETURN_IF_ERROR(AddLabel(label, options.identity));
+  return options;
+}
+
+}  // namespace fleetmark

@@ -1,0 +1,37 @@
+#ifndef FLEETMARK_WORKER_DAEMON_OPTIONS_H_
+#define FLEETMARK_WORKER_DAEMON_OPTIONS_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "common/connection.h"
+#include "fleetmark/v1/dispatch.pb.h"
+#include "worker/daemon/scout.h"
+
+namespace fleetmark {
+
+// workerd's command line, as typed.
+struct WorkerFlags {
+  ConnectionOptions connection;
+  std::string node;
+  std::vector<std::string> labels;
+  std::vector<std::string> kernel_dirs;
+  std::string discovery_timeout = "1m";
+  std::string log_level = "info";
+  bool local = false;
+};
+
+struct WorkerOptions {
+  Connection connection;
+  // The node, its labels and a new worker id.
+  v1::Registration identity;
+  ScoutOptions scout;
+};
+
+// Checks the flags and fills in the defaults.
+absl::StatusOr<WorkerOptions> ResolveWorkerOptions(const WorkerFlags& flags);
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_WORKER_DAEMON_OPTIONS_H_

@@ -1,0 +1,78 @@
+#ifndef FLEETMARK_WORKER_DAEMON_RUNNER_PROCESS_H_
+#define FLEETMARK_WORKER_DAEMON_RUNNER_PROCESS_H_
+
+#include <sys/eventfd.h>
+
+#include <atomic>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "common/subprocess.h"
+#include "common/unique_fd.h"
+#include "fleetmark/runner/pipe.pb.h"
+
+namespace fleetmark {
+
+// How often work is started when its runners keep being stopped from outside.
+inline constexpr int kRunnerTries = 3;
+
+// What all of a worker's runners have in common.
+struct RunnerSetup {
+  std::filesystem::path program;
+  std::vector<std::string> kernel_dirs;
+  std::filesystem::path lock_dir;
+};
+
+// Ends waits for runners, now and later, from any thread.
+class Cancellation {
+ public:
+  void Cancel() {
+    cancelled_ = true;
+    eventfd_write(event_.get(), 1);
+  }
+  bool cancelled() const { return cancelled_; }
+  // Readable once cancelled.
+  int fd() const { return event_.get(); }
+
+ private:
+  std::atomic<bool> cancelled_ = false;
+  UniqueFd event_{eventfd(0, EFD_CLOEXEC)};
+};
+
+// One bench-runner carrying out one order. Destroying this kills it.
+class RunnerProcess {
+ public:
+  // `options` may carry changes to the runner's environment.
+  static absl::StatusOr<std::unique_ptr<RunnerProcess>> Start(const RunnerSetup& setup,
+                                                              runner::Order order,
+                                                              SubprocessOptions options = {});
+
+  // The runner's next event. Otherwise DEADLINE_EXCEEDED, CANCELLED, or an error that says how the
+  // runner ended and what it last printed: ABORTED if it was stopped from outside, else INTERNAL.
+  absl::StatusOr<runner::Event> Next(absl::Duration timeout, const Cancellation& cancellation);
+
+  // Gives a runner that has sent its last event time to exit by itself.
+  void AwaitExit() const;
+
+ private:
+  RunnerProcess(Subprocess process, UniqueFd events, UniqueFd output);
+
+  absl::StatusOr<std::optional<runner::Event>> TakeEvent();
+  void ReadOutput();
+  absl::Status DescribeEnd();
+
+  Subprocess process_;
+  UniqueFd events_;
+  UniqueFd output_;
+  std::string unparsed_;
+  std::string output_tail_;
+};
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_WORKER_DAEMON_RUNNER_PROCESS_H_

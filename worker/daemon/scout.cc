@@ -1,0 +1,99 @@
+#include "worker/daemon/scout.h"
+
+#include <spdlog/spdlog.h>
+
+#include <vector>
+
+#include "absl/strings/str_join.h"
+#include "common/status_macros.h"
+#include "common/text.h"
+#include "worker/daemon/discovery.h"
+
+namespace fleetmark {
+namespace {
+
+constexpr int kPeriodsBetweenRetries = 6;
+
+// True in the middle of an upgrade, when a survey would load the old driver again.
+bool DriverIsUnloaded(const Host& host) {
+  bool any_gpu = false;
+  for (const VendorGpus& gpus : host.vendors) {
+    for (const BusGpu& gpu : gpus.on_bus) {
+      if (!gpu.driver.empty()) return false;
+      any_gpu = true;
+    }
+  }
+  return any_gpu;
+}
+
+void LogInventory(const Inventory& inventory) {
+  for (const v1::Module& module : inventory.modules) {
+    if (module.problem().empty()) continue;
+    spdlog::info("not using {}: {}", module.name(), TerminalSafe(module.problem()));
+  }
+  for (const v1::AttachedDevice& attached : inventory.devices) {
+    const std::string id = TerminalSafe(attached.device().id());
+    if (attached.missing().empty()) {
+      spdlog::info("found {} ({}) through {}", id, TerminalSafe(attached.device().model()),
+                   absl::StrJoin(attached.backends(), ", "));
+    } else {
+      spdlog::warn("{} is missing: {}", id, TerminalSafe(attached.missing()));
+    }
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<Inventory> Scout::Discover() {
+  ASSIGN_OR_RETURN(std::vector<runner::Survey> surveys,
+                   SurveyBackends(options_.setup, options_.timeout, stop_));
+  // Afterwards, because a driver may be loaded, and make its device files, on first use.
+  surveyed_host_ = ReadHost(options_.access);
+  Inventory inventory = TakeInventory(options_.node, surveyed_host_, std::move(surveys));
+  any_missing_ = inventory.AnyMissing();
+  periods_since_survey_ = 0;
+  LogInventory(inventory);
+  return inventory;
+}
+
+void Scout::Watch(const std::function<bool()>& idle,
+                  const std::function<void(Inventory)>& publish) {
+  bool due = false;
+  while (true) {
+    {
+      std::unique_lock lock(mutex_);
+      woken_.wait_for(lock, options_.period, [&] { return requested_ || stop_.cancelled(); });
+      due |= std::exchange(requested_, false);
+    }
+    if (stop_.cancelled()) return;
+    if (!idle() || !(due || HostCallsForSurvey())) continue;
+    absl::StatusOr<Inventory> inventory = Discover();
+    due = !inventory.ok();
+    if (inventory.ok()) {
+      publish(*std::move(inventory));
+    } else if (!stop_.cancelled()) {
+      spdlog::error("cannot look for devices: {}", std::string(inventory.status().message()));
+    }
+  }
+}
+
+void Scout::Request() {
+  const std::lock_guard lock(mutex_);
+  requested_ = true;
+  woken_.notify_all();
+}
+
+void Scout::Stop() {
+  const std::lock_guard lock(mutex_);
+  stop_.Cancel();
+  woken_.notify_all();
+}
+
+bool Scout::HostCallsForSurvey() {
+  const Host host = ReadHost(options_.access);
+  if (DriverIsUnloaded(host)) return false;
+  return host != surveyed_host_ ||
+         (any_missing_ && ++periods_since_survey_ >= kPeriodsBetweenRetries);
+}
+
+}  // namespace fleetmark

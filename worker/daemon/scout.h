@@ -1,0 +1,62 @@
+#ifndef FLEETMARK_WORKER_DAEMON_SCOUT_H_
+#define FLEETMARK_WORKER_DAEMON_SCOUT_H_
+
+#include <chrono>
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <string>
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "worker/daemon/host.h"
+#include "worker/daemon/inventory.h"
+#include "worker/daemon/runner_process.h"
+
+namespace fleetmark {
+
+struct ScoutOptions {
+  std::string node;
+  RunnerSetup setup;
+  HostAccess access = HostAccess::Real();
+  // How long one backend may take to list its devices.
+  absl::Duration timeout = absl::Minutes(1);
+  // How often to read the host for changes.
+  std::chrono::milliseconds period = std::chrono::seconds(10);
+};
+
+// Keeps a node's inventory true as drivers are upgraded and devices fail or come back.
+class Scout {
+ public:
+  explicit Scout(ScoutOptions options) : options_(std::move(options)) {}
+
+  // Surveys the backends now. Not to be called during Watch.
+  absl::StatusOr<Inventory> Discover();
+
+  // Until Stop, calls `publish` with a new inventory after each Request, after the host has
+  // changed, and now and then while a device is missing. Since a survey wakes every GPU's driver,
+  // it waits until the worker is `idle`.
+  void Watch(const std::function<bool()>& idle, const std::function<void(Inventory)>& publish);
+
+  // These two may be called from any thread.
+  void Request();
+  void Stop();
+
+ private:
+  bool HostCallsForSurvey();
+
+  const ScoutOptions options_;
+  Host surveyed_host_;
+  bool any_missing_ = false;
+  int periods_since_survey_ = 0;
+
+  Cancellation stop_;
+  std::mutex mutex_;
+  std::condition_variable woken_;
+  bool requested_ = false;
+};
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_WORKER_DAEMON_SCOUT_H_

@@ -1,0 +1,162 @@
+#include "worker/daemon/worker.h"
+
+#include <google/protobuf/util/message_differencer.h>
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <atomic>
+#include <thread>
+#include <utility>
+
+#include "absl/strings/str_join.h"
+#include "common/names.h"
+#include "common/text.h"
+#include "worker/daemon/attempt.h"
+
+namespace fleetmark {
+namespace {
+
+bool CastsDoubt(const v1::Report& report, const v1::Task& task, const Inventory& inventory) {
+  const auto item = std::ranges::find(task.items(), report.point_id(), &v1::Task::Item::point_id);
+  const v1::AttachedDevice* known = inventory.Find(item->device());
+  if (known == nullptr || known->device().kind() == v1::Device::KIND_CPU) return false;
+  return IsFault(report.outcome().verdict()) ||
+         (report.has_device() && report.device().driver() != known->device().driver());
+}
+
+}  // namespace
+
+Worker::Worker(v1::Registration identity, RunnerSetup setup, std::function<void()> on_doubt)
+    : identity_(std::move(identity)), setup_(std::move(setup)), on_doubt_(std::move(on_doubt)) {}
+
+Worker::~Worker() {
+  Stop();
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return running_.empty(); });
+}
+
+void Worker::SetInventory(Inventory inventory) {
+  const std::lock_guard lock(mutex_);
+  registration_due_ |= inventory_ == nullptr || !google::protobuf::util::MessageDifferencer::Equals(
+                                                    Describe(*inventory_), Describe(inventory));
+  inventory_ = std::make_shared<const Inventory>(std::move(inventory));
+  changed_.notify_all();
+}
+
+void Worker::BeginStream() {
+  const std::lock_guard lock(mutex_);
+  streaming_ = true;
+  registration_due_ = true;
+  last_heartbeat_ = Clock::now();
+  ledger_.Rewind();
+}
+
+std::optional<v1::WorkerMessage> Worker::NextMessage() {
+  std::unique_lock lock(mutex_);
+  while (streaming_) {
+    v1::WorkerMessage message;
+    if (std::exchange(registration_due_, false)) {
+      v1::Registration& registration = *message.mutable_registration() = Describe(*inventory_);
+      for (const std::string& token : ledger_.Tokens()) registration.add_attempts(token);
+      return message;
+    }
+    if (Clock::now() >= last_heartbeat_ + heartbeat_period_) {
+      last_heartbeat_ = Clock::now();
+      v1::Heartbeat& heartbeat = *message.mutable_heartbeat();
+      for (const std::string& token : ledger_.Tokens()) heartbeat.add_attempts(token);
+      return message;
+    }
+    if (std::optional<v1::WorkerMessage> due = ledger_.TakeDue()) return due;
+    if (stopped_ && running_.empty()) break;
+    changed_.wait_until(lock, last_heartbeat_ + heartbeat_period_);
+  }
+  return std::nullopt;
+}
+
+void Worker::Receive(const v1::CoordinatorMessage& message) {
+  const std::lock_guard lock(mutex_);
+  if (message.has_welcome()) {
+    const std::chrono::duration<double> period(
+        std::clamp(message.welcome().heartbeat_s(), 0.01, 3600.0));
+    heartbeat_period_ = std::chrono::duration_cast<Clock::duration>(period);
+  } else if (message.has_task()) {
+    StartAttempt(message.task());
+  } else if (message.has_abort()) {
+    AbortAttempt(message.abort());
+  } else if (message.has_acknowledgement()) {
+    if (const std::string& refusal = message.acknowledgement().refusal(); !refusal.empty()) {
+      spdlog::warn("the coordinator refused a result: {}", TerminalSafe(refusal));
+    }
+    ledger_.Acknowledge(message.acknowledgement());
+  } else if (message.has_standing()) {
+    const std::string displaced = absl::StrJoin(message.standing().displaced(), ", ");
+    spdlog::info("{}", displaced.empty() ? "no other worker holds this one's devices"
+                                         : "standing by for " + TerminalSafe(displaced));
+  }
+  changed_.notify_all();
+}
+
+void Worker::EndStream() {
+  const std::lock_guard lock(mutex_);
+  streaming_ = false;
+  changed_.notify_all();
+}
+
+void Worker::Stop() {
+  const std::lock_guard lock(mutex_);
+  stopped_ = true;
+  for (const auto& [token, cancellation] : running_) cancellation->Cancel();
+  changed_.notify_all();
+}
+
+bool Worker::Idle() const {
+  const std::lock_guard lock(mutex_);
+  return running_.empty();
+}
+
+void Worker::StartAttempt(const v1::Task& task) {
+  if (stopped_ || !ledger_.Open(task.token())) return;
+  spdlog::info("running {} on {}", Counted(task.items_size(), "point"),
+               TerminalSafe(absl::StrJoin(task.devices(), ", ")));
+  const auto cancellation = running_[task.token()] = std::make_shared<Cancellation>();
+  std::thread([this, task, inventory = inventory_, cancellation] {
+    Carry(task, *inventory, *cancellation);
+  }).detach();
+}
+
+void Worker::AbortAttempt(const v1::Abort& abort) {
+  ledger_.Abort(abort.token());
+  if (const auto attempt = running_.find(abort.token()); attempt != running_.end()) {
+    spdlog::info("stopping a task: {}", TerminalSafe(abort.reason()));
+    attempt->second->Cancel();
+  }
+}
+
+v1::Registration Worker::Describe(const Inventory& inventory) const {
+  v1::Registration registration = identity_;
+  registration.mutable_devices()->Assign(inventory.devices.begin(), inventory.devices.end());
+  registration.mutable_kernels()->Assign(inventory.kernels.begin(), inventory.kernels.end());
+  registration.mutable_modules()->Assign(inventory.modules.begin(), inventory.modules.end());
+  registration.set_partial(inventory.partial);
+  return registration;
+}
+
+void Worker::Carry(const v1::Task& task, const Inventory& inventory,
+                   const Cancellation& cancellation) {
+  std::atomic<bool> doubt = false;
+  RunAttempt(task, inventory, setup_, cancellation, [&](const v1::Report& report) {
+    if (CastsDoubt(report, task, inventory)) doubt = true;
+    const std::lock_guard lock(mutex_);
+    ledger_.Record(report);
+    changed_.notify_all();
+  });
+  const std::lock_guard lock(mutex_);
+  // A release would bring the unfinished points straight back to a worker that is leaving. The end
+  // of its stream releases them instead.
+  if (!stopped_) ledger_.Close(task.token());
+  running_.erase(task.token());
+  if (doubt) on_doubt_();
+  changed_.notify_all();
+}
+
+}  // namespace fleetmark

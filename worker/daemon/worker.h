@@ -1,0 +1,74 @@
+#ifndef FLEETMARK_WORKER_DAEMON_WORKER_H_
+#define FLEETMARK_WORKER_DAEMON_WORKER_H_
+
+#include <chrono>
+#include <condition_variable>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "fleetmark/v1/dispatch.pb.h"
+#include "worker/daemon/inventory.h"
+#include "worker/daemon/ledger.h"
+#include "worker/daemon/runner_process.h"
+
+namespace fleetmark {
+
+// The worker's side of the Dispatch protocol, which outlasts any one stream: attempts keep running
+// while the coordinator is away. Thread-safe.
+class Worker {
+ public:
+  // `identity` has the node, id and labels of a registration. `on_doubt` is called when an attempt
+  // has ended that suggests that the inventory is out of date; it must not call the worker.
+  Worker(v1::Registration identity, RunnerSetup setup, std::function<void()> on_doubt);
+  // Stops, and waits for the runners.
+  ~Worker();
+
+  // Must come before the first stream. Registers again if anything has changed.
+  void SetInventory(Inventory inventory);
+
+  void BeginStream();
+  // Waits for the next message to send. Empty once the stream has ended, or once the worker has
+  // stopped and has nothing left to say.
+  std::optional<v1::WorkerMessage> NextMessage();
+  void Receive(const v1::CoordinatorMessage& message);
+  void EndStream();
+
+  // Kills the runners and takes no more tasks.
+  void Stop();
+
+  bool Idle() const;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  // These need the mutex held.
+  void StartAttempt(const v1::Task& task);
+  void AbortAttempt(const v1::Abort& abort);
+  v1::Registration Describe(const Inventory& inventory) const;
+
+  void Carry(const v1::Task& task, const Inventory& inventory, const Cancellation& cancellation);
+
+  const v1::Registration identity_;
+  const RunnerSetup setup_;
+  const std::function<void()> on_doubt_;
+
+  // The standard ones, whose timed waits do not follow the date.
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  std::shared_ptr<const Inventory> inventory_;
+  Ledger ledger_;
+  std::map<std::string, std::shared_ptr<Cancellation>> running_;
+  bool streaming_ = false;
+  bool registration_due_ = false;
+  bool stopped_ = false;
+  Clock::duration heartbeat_period_ = std::chrono::seconds(5);
+  Clock::time_point last_heartbeat_;
+};
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_WORKER_DAEMON_WORKER_H_

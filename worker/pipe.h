@@ -1,0 +1,17 @@
+// How workerd starts bench-runner. Their messages are in fleetmark/runner/pipe.proto.
+#ifndef FLEETMARK_WORKER_PIPE_H_
+#define FLEETMARK_WORKER_PIPE_H_
+
+#include <cstddef>
+
+namespace fleetmark {
+
+// The runner's one argument.
+inline constexpr char kServeArgument[] = "--serve";
+inline constexpr int kEventDescriptor = 3;
+// Keeps the report that carries an event under gRPC's 4 MiB.
+inline constexpr size_t kMaxEventBytes = size_t{3} << 20;
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_WORKER_PIPE_H_

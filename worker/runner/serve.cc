@@ -1,0 +1,120 @@
+#include "worker/runner/serve.h"
+
+#include <fcntl.h>
+#include <google/protobuf/util/delimited_message_util.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <fstream>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "common/file_lock.h"
+#include "common/install_paths.h"
+#include "common/names.h"
+#include "common/status_macros.h"
+#include "common/text.h"
+#include "worker/pipe.h"
+#include "worker/runner/convert.h"
+
+namespace fleetmark {
+namespace {
+
+// The kernel frees everything at once, which is quicker than the drivers' own teardown and cannot
+// hang on a broken device.
+[[noreturn]] void ExitAtOnce(int status) {
+  std::fflush(nullptr);
+  std::_Exit(status);
+}
+
+void SendEvent(const runner::Event& event) {
+  if (!google::protobuf::util::SerializeDelimitedToFileDescriptor(event, kEventDescriptor)) {
+    ExitAtOnce(EXIT_FAILURE);
+  }
+}
+
+void SendBlocked(bool blocked) {
+  runner::Event event;
+  event.set_blocked(blocked);
+  SendEvent(event);
+}
+
+absl::StatusOr<std::vector<FileLock>> LockDevices(const runner::Batch& batch) {
+  std::vector<FileLock> locks;
+  for (const std::string& file : batch.locks()) {
+    absl::StatusOr<FileLock> lock = FileLock::Acquire(file, {.any_user = true});
+    if (absl::IsUnavailable(lock.status())) {
+      SendBlocked(true);
+      lock = FileLock::Acquire(file, {.wait = true, .any_user = true});
+      SendBlocked(false);
+    }
+    RETURN_IF_ERROR(lock.status());
+    locks.push_back(*std::move(lock));
+  }
+  return locks;
+}
+
+runner::Measurement Unmeasured(v1::Verdict verdict, const absl::Status& why) {
+  runner::Measurement measurement;
+  measurement.mutable_outcome()->set_verdict(verdict);
+  measurement.mutable_outcome()->set_reason(ValidUtf8(StdView(why.message())));
+  return measurement;
+}
+
+runner::Measurement MeasureItem(kernels::Bench& bench, const runner::Batch::Item& item) {
+  const absl::StatusOr<kernels::Point> point = ToKernelPoint(item);
+  if (!point.ok()) return Unmeasured(v1::VERDICT_UNSUPPORTED, point.status());
+  return ToMeasurement(bench.Measure(*point), *point);
+}
+
+[[noreturn]] void ServeBatch(kernels::Catalog& catalog, const runner::Batch& batch) {
+  const absl::StatusOr<std::vector<FileLock>> locks = LockDevices(batch);
+  kernels::Bench bench(catalog);
+  for (const runner::Batch::Item& item : batch.items()) {
+    runner::Event event;
+    runner::Measurement& measurement = *event.mutable_measurement() =
+        locks.ok() ? MeasureItem(bench, item) : Unmeasured(v1::VERDICT_SKIPPED, locks.status());
+    measurement.set_last(IsFault(measurement.outcome().verdict()));
+    SendEvent(event);
+    if (measurement.last()) break;
+  }
+  ExitAtOnce(EXIT_SUCCESS);
+}
+
+// A runner is the one process here that costs nothing to lose, and it holds gigabytes.
+void BecomeExpendable() {
+  std::ofstream("/proc/self/oom_score_adj") << 1000;
+  const rlimit no_core_file{};
+  setrlimit(RLIMIT_CORE, &no_core_file);
+}
+
+}  // namespace
+
+void ServeOrder() {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  // A compiler that a driver starts must not keep the pipe open after a crash.
+  const bool has_pipe = fcntl(kEventDescriptor, F_SETFD, FD_CLOEXEC) == 0;
+  runner::Order order;
+  // The worker may have died before the prctl.
+  if (!has_pipe || !order.ParseFromFileDescriptor(STDIN_FILENO) ||
+      order.worker_pid() != getppid()) {
+    std::fputs("bench-runner: only workerd uses --serve; see --help\n", stderr);
+    ExitAtOnce(2);
+  }
+  BecomeExpendable();
+
+  kernels::Catalog catalog(ModuleDirectory(),
+                           {order.kernel_dirs().begin(), order.kernel_dirs().end()});
+  if (order.has_batch()) ServeBatch(catalog, order.batch());
+  runner::Event event;
+  *event.mutable_survey() = ToSurvey(catalog, catalog.Load(order.survey()));
+  SendEvent(event);
+  ExitAtOnce(EXIT_SUCCESS);
+}
+
+}  // namespace fleetmark
