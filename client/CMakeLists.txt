@@ -6,10 +6,14 @@ find_library(CSV_LIBRARY csv REQUIRED)
 fleetmark_library(fleetmark_output
   SOURCES
     output/csv.cc
+    output/job_summary.cc
     output/job_text.cc
     output/json.cc
+    output/junit.cc
     output/layout.cc
     output/result_columns.cc
+    output/result_sheet.cc
+    output/result_writer.cc
     output/table.cc
   LINK fleetmark_common fleetmark_jobs_proto nlohmann_json::nlohmann_json ${CSV_LIBRARY})
 
@@ -18,10 +22,23 @@ fleetmark_library(fleetmark_client
     arguments.cc
     commands/all.cc
     commands/cancel.cc
+    commands/completion.cc
     commands/jobs.cc
+    commands/kernels.cc
+    commands/nodes.cc
+    commands/results.cc
+    commands/show.cc
+    commands/submit.cc
+    commands/watch.cc
+    follow.cc
     local_services.cc
+    progress.cc
+    request/point_options.cc
+    request/submit_options.cc
+    request/suite.cc
     session.cc
     settings.cc
   LINK fleetmark_history_grpc fleetmark_jobs_grpc fleetmark_output fleetmark_rpc)
 
 fleetmark_program(benchctl SOURCES main.cc LINK CLI11::CLI11 fleetmark_client)
+install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME benchctl)

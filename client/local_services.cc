@@ -9,7 +9,7 @@
 #include <array>
 #include <cerrno>
 #include <climits>
-#include <functional>
+#include <cstdlib>
 
 #include "absl/strings/str_join.h"
 #include "common/files.h"
@@ -75,6 +75,8 @@ bool IsListening(const std::filesystem::path& path) {
 }  // namespace
 
 std::string LocalNodeName() {
+  if (const char* slurm = std::getenv("SLURMD_NODENAME"); slurm != nullptr && *slurm != 0)
+    return slurm;
   std::array<char, HOST_NAME_MAX + 1> name{};
   gethostname(name.data(), name.size() - 1);
   const std::string host = name.data();

@@ -20,8 +20,40 @@ inline constexpr std::size_t kMaxSizes = 1'000;
 inline constexpr std::size_t kMaxSelectorBytes = 1 << 20;
 // Values of one selector key other than node.
 inline constexpr std::size_t kMaxSelectorValues = 1'000;
+// A suite's file.
+inline constexpr std::size_t kMaxSuiteBytes = 64 << 10;
 // Any duration or age.
 inline constexpr std::int64_t kMaxDurationDays = 36'500;
+
+// Points in one job: 10,000 devices at 100 each.
+inline constexpr std::size_t kMaxJobPoints = 1'000'000;
+// Points of one job on one node.
+inline constexpr std::size_t kMaxNodePoints = 100'000;
+// Jobs that have not ended, and their points.
+inline constexpr std::size_t kMaxOpenJobs = 10'000;
+inline constexpr std::size_t kMaxOpenPoints = 4'000'000;
+// Point sets in one request, and the names or floors in one of its lists.
+inline constexpr std::size_t kMaxPointSets = 1'000;
+inline constexpr std::size_t kMaxListedNames = 1'000;
+// Raw samples, or soak rounds, in one result.
+inline constexpr std::size_t kMaxSamples = 100'000;
+inline constexpr std::size_t kMaxSoakRounds = 5'000;
+// Labels of one worker.
+inline constexpr std::size_t kMaxLabels = 64;
+// A name, tag, label, id or version.
+inline constexpr std::size_t kMaxShortTextBytes = 512;
+// A reason or a module's problem. A worker's longer one is cut.
+inline constexpr std::size_t kMaxReasonBytes = 8'192;
+// Devices of one node, and workers connected for it at once.
+inline constexpr std::size_t kMaxNodeDevices = 256;
+inline constexpr std::size_t kMaxNodeWorkers = 256;
+// What one worker says about its kernels.
+inline constexpr std::size_t kMaxCatalogBytes = 512 << 10;
+// Rows in one page. A request for more gets this many.
+inline constexpr std::size_t kMaxPageSize = 1'000;
+// Open streams of workers, and of watchers.
+inline constexpr std::size_t kMaxWorkerStreams = 20'000;
+inline constexpr std::size_t kMaxWatchStreams = 2'000;
 
 }  // namespace fleetmark
 

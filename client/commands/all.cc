@@ -4,8 +4,15 @@ namespace fleetmark {
 
 std::vector<std::unique_ptr<Command>> AllCommands() {
   std::vector<std::unique_ptr<Command>> commands;
+  commands.push_back(MakeSubmitCommand());
+  commands.push_back(MakeWatchCommand());
   commands.push_back(MakeCancelCommand());
   commands.push_back(MakeJobsCommand());
+  commands.push_back(MakeNodesCommand());
+  commands.push_back(MakeKernelsCommand());
+  commands.push_back(MakeResultsCommand());
+  commands.push_back(MakeShowCommand());
+  commands.push_back(MakeCompletionCommand());
   return commands;
 }
 

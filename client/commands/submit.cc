@@ -1,0 +1,84 @@
+#include <algorithm>
+#include <iostream>
+
+#include "absl/random/random.h"
+#include "absl/time/time.h"
+#include "client/commands/all.h"
+#include "client/follow.h"
+#include "client/local_services.h"
+#include "client/request/submit_options.h"
+#include "client/session.h"
+#include "common/hostlist.h"
+#include "common/text.h"
+#include "fleetmark/v1/jobs.grpc.pb.h"
+#include "fmt/format.h"
+
+namespace fleetmark {
+namespace {
+
+// A history in a home folder knows other machines too, but only this one has a worker.
+absl::Status AimAtThisMachine(v1::SubmitRequest& request) {
+  const std::string here = LocalNodeName();
+  if (request.target().nodes().empty()) request.mutable_target()->set_nodes(here);
+  ASSIGN_OR_RETURN(const std::vector<std::string> nodes, ExpandHostlist(request.target().nodes()));
+  if (request.has_wait_s() || std::ranges::count(nodes, here) > 0) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      fmt::format("unknown node {}; --local measures only this machine, which is {}",
+                  Quoted(request.target().nodes()), here));
+}
+
+// The request's id makes it safe to ask again when the reply is lost.
+absl::StatusOr<v1::SubmitResponse> SubmitOnce(Session& session, v1::SubmitRequest request) {
+  constexpr int kMostTries = 3;
+  absl::BitGen random;
+  request.set_request_id(fmt::format("{:016x}{:016x}", random(), random()));
+  for (int tries = 1;; ++tries) {
+    absl::StatusOr<v1::SubmitResponse> reply = session.Call(&v1::Jobs::Stub::Submit, request);
+    if (!absl::IsUnavailable(reply.status()) || tries == kMostTries ||
+        !session.Reconnect(absl::Seconds(10))) {
+      return reply;
+    }
+  }
+}
+
+class SubmitCommand : public Command {
+ public:
+  Usage Describe() override {
+    std::vector<Option> options = options_.Describe();
+    options.push_back({"--detach", "", "Print only the job's id, and let it run", &detach_});
+    return {"submit",
+            "Run kernels or a suite and show the checked results. Ctrl-C cancels",
+            std::move(options),
+            {"benchctl --local submit --kernel sgemm",
+             "benchctl submit --kernel gemm --node a100-1 --precision f32,bf16 --sizes 512..8192",
+             "benchctl submit --suite quick --node 'gpu[001-064]' --expect-devices 8",
+             "benchctl submit --kernel sgemm --sizes 8192 --duration 10m --label rack=7"},
+            /*writes_junit=*/true};
+  }
+
+  absl::StatusOr<ExitCode> Run(Session& session) override {
+    ASSIGN_OR_RETURN(v1::SubmitRequest request, options_.MakeRequest());
+    if (session.settings().database) RETURN_IF_ERROR(AimAtThisMachine(request));
+    RETURN_IF_ERROR(session.ConnectWithWorker());
+    // From here on a job may exist, so Ctrl-C must wait to learn its id.
+    Interruption interruption;
+    ASSIGN_OR_RETURN(const v1::SubmitResponse reply, SubmitOnce(session, std::move(request)));
+    for (const std::string& notice : reply.notices()) Say(notice);
+    if (detach_ && !interruption.happened()) {
+      std::cout << reply.job().id() << '\n';
+      return ExitCode::kOk;
+    }
+    Say(fmt::format("job {}: {}", reply.job().id(), reply.job().summary()));
+    return FollowJob(session, reply.job().id(), interruption, OnInterrupt::kCancelJob);
+  }
+
+ private:
+  SubmitOptions options_;
+  bool detach_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeSubmitCommand() { return std::make_unique<SubmitCommand>(); }
+
+}  // namespace fleetmark

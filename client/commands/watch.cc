@@ -1,0 +1,34 @@
+#include "client/arguments.h"
+#include "client/commands/all.h"
+#include "client/follow.h"
+#include "client/session.h"
+
+namespace fleetmark {
+namespace {
+
+class WatchCommand : public Command {
+ public:
+  Usage Describe() override {
+    return {"watch",
+            "Show a job's results from the first, and follow it to its end",
+            {{"JOB", "", "The job's id. Ctrl-C leaves the job running", &job_, /*required=*/true}},
+            {"benchctl watch 42", "benchctl watch 42 --format junit > results.xml"},
+            /*writes_junit=*/true};
+  }
+
+  absl::StatusOr<ExitCode> Run(Session& session) override {
+    ASSIGN_OR_RETURN(const uint64_t id, ParsePositive("JOB", job_));
+    RETURN_IF_ERROR(session.Connect().status());
+    Interruption interruption;
+    return FollowJob(session, id, interruption, OnInterrupt::kLeaveJob);
+  }
+
+ private:
+  std::string job_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeWatchCommand() { return std::make_unique<WatchCommand>(); }
+
+}  // namespace fleetmark

@@ -1,0 +1,3 @@
+# shellcheck shell=bash
+# Asking the program keeps the completions in step with it.
+eval "$(benchctl completion bash)"

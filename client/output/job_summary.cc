@@ -1,0 +1,121 @@
+#include "client/output/job_summary.h"
+
+#include <algorithm>
+#include <memory>
+
+#include "absl/strings/ascii.h"
+#include "client/output/job_text.h"
+#include "client/output/rows.h"
+#include "common/durations.h"
+#include "common/hostlist.h"
+#include "common/names.h"
+#include "common/rates.h"
+#include "common/text.h"
+#include "common/timestamps.h"
+#include "fmt/format.h"
+
+namespace fleetmark {
+namespace {
+
+bool LeavesIncomplete(v1::Verdict verdict) {
+  return !HasSpeed(verdict) && !IsFault(verdict) && verdict != v1::VERDICT_UNSUPPORTED;
+}
+
+std::string HostlistLine(const std::string& label, const std::set<std::string>& nodes) {
+  return fmt::format("  {:<12} {:>10}  {}", label, Counted(nodes.size(), "node"),
+                     FoldHostlist({nodes.begin(), nodes.end()}));
+}
+
+}  // namespace
+
+bool NeedsAttention(const v1::Outcome& outcome) {
+  return IsFault(outcome.verdict()) || LeavesIncomplete(outcome.verdict()) ||
+         HasFlag(outcome, "below_floor");
+}
+
+ExitCode JudgeJob(const v1::Job& job) {
+  const auto has = [&](bool (*is_kind)(v1::Verdict)) {
+    return std::ranges::any_of(job.tallies(), [&](const v1::Job::Tally& tally) {
+      return tally.results() > 0 && is_kind(tally.verdict());
+    });
+  };
+  if (has(IsFault) || job.below_floor() > 0) return ExitCode::kEvidence;
+  return has(LeavesIncomplete) || !has(HasSpeed) ? ExitCode::kIncomplete : ExitCode::kOk;
+}
+
+void JobSummary::Add(const v1::Result& result) {
+  const v1::Outcome& outcome = result.outcome();
+  const v1::Point& point = result.point();
+  nodes_.insert(result.node());
+  if (!result.device().model().empty()) {
+    devices_by_model_[result.device().model()].insert(result.device().id());
+  }
+  Counts& counts = matrix_[{point.kernel(), point.precision()}][point.backend()];
+  if (NeedsAttention(outcome)) {
+    const bool is_slow = HasSpeed(outcome.verdict());
+    nodes_by_trouble_[is_slow ? "below floor" : VerdictName(outcome.verdict())].insert(
+        result.node());
+    ++(LeavesIncomplete(outcome.verdict()) ? counts.unfinished : counts.failed);
+  } else if (HasSpeed(outcome.verdict())) {
+    measured_nodes_.insert(result.node());
+    ++counts.passed;
+  }
+}
+
+std::vector<std::string> JobSummary::Lines(const v1::Job& job) const {
+  std::string headline =
+      fmt::format("job {}: {}", job.id(), job.results() > 0 ? DescribeTallies(job) : "no points");
+  if (job.has_ended() && !job.imported()) {
+    headline +=
+        " in " + DescribeDuration(FromTimestamp(job.ended()) - FromTimestamp(job.submitted()));
+  }
+  std::vector<std::string> hardware;
+  for (const auto& [model, devices] : devices_by_model_) {
+    hardware.push_back(devices.size() > 1 ? fmt::format("{} × {}", devices.size(), model) : model);
+  }
+  if (!hardware.empty()) headline += " on " + ListInWords(hardware, "and", /*most=*/4);
+  std::vector<std::string> lines = {headline};
+  if (nodes_.size() < 2) return lines;
+
+  std::set<std::string> untroubled = nodes_;
+  for (const auto& [trouble, nodes] : nodes_by_trouble_) {
+    for (const std::string& node : nodes) untroubled.erase(node);
+  }
+  std::map<std::string, std::set<std::string>> others;
+  for (const std::string& node : untroubled) {
+    others[measured_nodes_.contains(node) ? "ok" : "unsupported"].insert(node);
+  }
+  for (const auto& [label, nodes] : others) lines.push_back(HostlistLine(label, nodes));
+  for (const auto& [label, nodes] : nodes_by_trouble_) lines.push_back(HostlistLine(label, nodes));
+  return lines;
+}
+
+std::string JobSummary::Counts::Describe() const {
+  const uint64_t all = passed + failed + unfinished;
+  if (failed > 0) return fmt::format("fail ({} of {})", failed, all);
+  if (unfinished > 0) return fmt::format("incomplete ({} of {})", unfinished, all);
+  return passed > 0 ? fmt::format("pass ({})", passed) : "unsupported";
+}
+
+void JobSummary::WriteMatrix(std::ostream& out, int terminal_width) const {
+  std::set<std::string> backends;
+  for (const auto& [name, cells] : matrix_) {
+    for (const auto& [backend, counts] : cells) backends.insert(backend);
+  }
+  std::vector<Column> columns = {{"", "KERNEL"}, {"", "PREC"}};
+  for (const std::string& backend : backends) {
+    columns.push_back({"", backend.empty() ? "NO BACKEND" : absl::AsciiStrToUpper(backend)});
+  }
+  const std::unique_ptr<RowWriter> table = MakeTableWriter(columns, out, terminal_width);
+  for (const auto& [name, cells] : matrix_) {
+    Row row = {name.first, name.second};
+    for (const std::string& backend : backends) {
+      const auto cell = cells.find(backend);
+      row.emplace_back((cell == cells.end() ? Counts() : cell->second).Describe());
+    }
+    table->Add(row);
+  }
+  table->Finish();
+}
+
+}  // namespace fleetmark

@@ -1,0 +1,54 @@
+// What a job's results add up to.
+#ifndef FLEETMARK_CLIENT_OUTPUT_JOB_SUMMARY_H_
+#define FLEETMARK_CLIENT_OUTPUT_JOB_SUMMARY_H_
+
+#include <cstdint>
+#include <map>
+#include <ostream>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "client/exit_code.h"
+#include "fleetmark/v1/jobs.pb.h"
+
+namespace fleetmark {
+
+// Whether a result keeps its job from passing. One that is unsupported does not.
+bool NeedsAttention(const v1::Outcome& outcome);
+
+// For a job that has ended.
+ExitCode JudgeJob(const v1::Job& job);
+
+class JobSummary {
+ public:
+  void Add(const v1::Result& result);
+
+  // The counts and the hardware. For several nodes, then a hostlist for each verdict, in which "ok"
+  // holds only the nodes that passed everything.
+  std::vector<std::string> Lines(const v1::Job& job) const;
+
+  // Pass, fail or unsupported for each kernel, precision and backend.
+  void WriteMatrix(std::ostream& out, int terminal_width) const;
+
+ private:
+  struct Counts {
+    std::string Describe() const;
+
+    uint64_t passed = 0;
+    uint64_t failed = 0;
+    uint64_t unfinished = 0;
+  };
+
+  std::map<std::string, std::set<std::string>> devices_by_model_;
+  std::set<std::string> nodes_;
+  std::set<std::string> measured_nodes_;
+  std::map<std::string, std::set<std::string>> nodes_by_trouble_;
+  // By kernel and precision, then by backend.
+  std::map<std::pair<std::string, std::string>, std::map<std::string, Counts>> matrix_;
+};
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_CLIENT_OUTPUT_JOB_SUMMARY_H_

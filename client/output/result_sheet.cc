@@ -1,0 +1,122 @@
+#include "client/output/result_sheet.h"
+
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_join.h"
+#include "client/output/layout.h"
+#include "client/output/rows.h"
+#include "common/sizes.h"
+#include "common/text.h"
+#include "common/timestamps.h"
+#include "fmt/format.h"
+#include "google/protobuf/text_format.h"
+
+namespace fleetmark {
+namespace {
+
+using google::protobuf::FieldDescriptor;
+using google::protobuf::Message;
+
+class Sheet {
+ public:
+  Sheet(const v1::Result& result, std::ostream& out, int terminal_width)
+      : result_(result), out_(out), terminal_width_(terminal_width) {}
+
+  void WriteSection(const std::string& title, const Message& message) {
+    std::vector<const FieldDescriptor*> fields;
+    message.GetReflection()->ListFields(message, &fields);
+    std::vector<const FieldDescriptor*> sections;
+    if (!fields.empty()) out_ << title << '\n';
+    for (const FieldDescriptor* field : fields) {
+      const std::string name(field->name());
+      if (name == "time") {
+        WriteField(name, FormatRfc3339(FromTimestamp(result_.time())));
+      } else if (name == "size") {
+        WriteField(name, FormatSize(result_.point().size()));
+      } else if (name == "labels") {
+        const std::map<std::string, std::string> labels(result_.labels().begin(),
+                                                        result_.labels().end());
+        WriteField(name, absl::StrJoin(labels, ", ", absl::PairFormatter("=")));
+      } else if (field->message_type() == nullptr) {
+        WriteField(name, Values(message, *field));
+      } else if (!field->is_repeated()) {
+        sections.push_back(field);
+      }
+    }
+    for (const FieldDescriptor* field : sections) {
+      WriteSection(std::string(field->name()), message.GetReflection()->GetMessage(message, field));
+    }
+  }
+
+ private:
+  // `index` is -1 for a field that is not repeated.
+  static std::string Value(const Message& message, const FieldDescriptor& field, int index) {
+    const google::protobuf::Reflection& fields = *message.GetReflection();
+    if (field.cpp_type() == FieldDescriptor::CPPTYPE_STRING) {
+      return index < 0 ? fields.GetString(message, &field)
+                       : fields.GetRepeatedString(message, &field, index);
+    }
+    if (field.cpp_type() == FieldDescriptor::CPPTYPE_DOUBLE) {
+      return fmt::format("{:.6g}", index < 0 ? fields.GetDouble(message, &field)
+                                             : fields.GetRepeatedDouble(message, &field, index));
+    }
+    std::string text;
+    google::protobuf::TextFormat::PrintFieldValueToString(message, &field, index, &text);
+    // An enumeration's names start with its own: VERDICT_OK.
+    return Lowered(text.substr(text.find('_') + 1));
+  }
+
+  static std::string Values(const Message& message, const FieldDescriptor& field) {
+    if (!field.is_repeated()) return Value(message, field, -1);
+    std::vector<std::string> values(message.GetReflection()->FieldSize(message, &field));
+    for (size_t i = 0; i < values.size(); ++i)
+      values[i] = Value(message, field, static_cast<int>(i));
+    return absl::StrJoin(values, " ");
+  }
+
+  void WriteField(std::string name, const std::string& value) {
+    constexpr int kNameWidth = 20;
+    const std::string text = TerminalSafe(value);
+    const int room = terminal_width_ > 0 ? terminal_width_ - kNameWidth - 3 : DisplayWidth(text);
+    for (const std::string& line : WrapText(text, room)) {
+      out_ << fmt::format("  {:<{}} {}\n", std::exchange(name, ""), kNameWidth, line);
+    }
+  }
+
+  const v1::Result& result_;
+  std::ostream& out_;
+  int terminal_width_;
+};
+
+void WriteRounds(const v1::Soak& soak, std::ostream& out, int terminal_width) {
+  const auto reading = [](bool is_known, double value) { return is_known ? Cell(value) : Cell(); };
+  const std::unique_ptr<RowWriter> table = MakeTableWriter({{"", "ROUND ENDED (s)"},
+                                                            {"", "MEDIAN"},
+                                                            {"", "CLOCK (MHz)"},
+                                                            {"", "POWER (W)"},
+                                                            {"", "TEMP (°C)"},
+                                                            {"", "THROTTLED", Column::Fit::kWrap}},
+                                                           out, terminal_width);
+  for (const v1::Soak::Round& round : soak.rounds()) {
+    const v1::Sensors& sensors = round.sensors();
+    table->Add({round.elapsed_s(), Cell(round.median_s(), DescribeSeconds(round.median_s())),
+                reading(sensors.has_core_clock_mhz(), sensors.core_clock_mhz()),
+                reading(sensors.has_power_w(), sensors.power_w()),
+                reading(sensors.has_temperature_c(), sensors.temperature_c()),
+                absl::StrJoin(sensors.throttle_reasons(), ", ")});
+  }
+  table->Finish();
+}
+
+}  // namespace
+
+void WriteResultSheet(const v1::Result& result, std::ostream& out, int terminal_width) {
+  Sheet(result, out, terminal_width).WriteSection("result", result);
+  WriteRounds(result.outcome().soak(), out, terminal_width);
+}
+
+}  // namespace fleetmark

@@ -1,0 +1,222 @@
+#include "client/request/suite.h"
+
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+#include <map>
+
+#include "absl/strings/str_join.h"
+#include "client/request/point_options.h"
+#include "common/files.h"
+#include "common/install_paths.h"
+#include "common/limits.h"
+#include "common/names.h"
+#include "common/status_macros.h"
+#include "common/text.h"
+#include "fmt/format.h"
+
+namespace fleetmark {
+namespace {
+
+// A table's values, by keys in lower case and with "_" for "-".
+using Entries = std::map<std::string, const toml::node*>;
+
+std::filesystem::path ShippedSuiteFolder() { return DataDirectory() / "suites"; }
+
+class SuiteParser {
+ public:
+  explicit SuiteParser(std::string file) : file_(std::move(file)) {}
+
+  absl::StatusOr<std::vector<v1::PointSet>> Parse(std::string_view text) const {
+    toml::table root;
+    try {
+      root = toml::parse(text);
+    } catch (const toml::parse_error& error) {
+      return SyntaxMistake(text, error);
+    }
+    ASSIGN_OR_RETURN(const Entries entries, ReadEntries(root, {"description", "points"}));
+    ASSIGN_OR_RETURN(const std::vector<const toml::table*> tables, ReadTables(entries, "points"));
+    if (tables.empty()) return Mistake(root, "points", "a suite needs a [[points]] table");
+    std::vector<v1::PointSet> sets;
+    for (const toml::table* table : tables) {
+      ASSIGN_OR_RETURN(sets.emplace_back(), ReadPointSet(*table));
+    }
+    return sets;
+  }
+
+ private:
+  std::string Origin(const toml::node& node) const {
+    return fmt::format("{}:{}", file_, std::max(node.source().begin.line, 1U));
+  }
+
+  absl::Status Mistake(const toml::node& node, std::string_view key, std::string_view what) const {
+    return absl::InvalidArgumentError(fmt::format("{}: {}: {}", Origin(node), key, what));
+  }
+
+  // The parser knows no key yet, so the line itself is shown.
+  absl::Status SyntaxMistake(std::string_view text, const toml::parse_error& error) const {
+    const toml::source_index line = error.source().begin.line;
+    for (toml::source_index passed = 1; passed < line; ++passed) {
+      text.remove_prefix(text.find('\n') + 1);
+    }
+    return absl::InvalidArgumentError(
+        fmt::format("{}:{}: {}: {} (a suite is TOML in UTF-8, with text in quotes)", file_, line,
+                    Quoted(Trimmed(text.substr(0, text.find('\n')))), error.description()));
+  }
+
+  absl::StatusOr<Entries> ReadEntries(const toml::table& table,
+                                      const std::vector<std::string>& known) const {
+    Entries entries;
+    for (const auto& [name, node] : table) {
+      std::string key = Lowered(name.str());
+      std::ranges::replace(key, '-', '_');
+      // Singular and plural mean the same.
+      const auto match = std::ranges::find_if(known, [&](const std::string& word) {
+        return word == key || word == key + "s" || word + "s" == key;
+      });
+      if (match == known.end()) {
+        return absl::InvalidArgumentError(fmt::format(
+            "{}: {}", Origin(node), StdView(UnknownName("key", name.str(), known).message())));
+      }
+      if (!entries.emplace(*match, &node).second) return Mistake(node, *match, "is given twice");
+    }
+    return entries;
+  }
+
+  // Takes [[key]] and [key] alike.
+  absl::StatusOr<std::vector<const toml::table*>> ReadTables(const Entries& entries,
+                                                             const std::string& key) const {
+    std::vector<const toml::table*> tables;
+    if (!entries.contains(key)) return tables;
+    for (const toml::node* item : Items(*entries.at(key))) {
+      if (!item->is_table()) return Mistake(*item, key, "must hold tables of keys and values");
+      tables.push_back(item->as_table());
+    }
+    return tables;
+  }
+
+  static std::vector<const toml::node*> Items(const toml::node& node) {
+    if (!node.is_array()) return {&node};
+    std::vector<const toml::node*> items;
+    for (const toml::node& item : *node.as_array()) items.push_back(&item);
+    return items;
+  }
+
+  // The value as it would be typed after a flag.
+  absl::StatusOr<std::string> ReadText(const toml::node& node, std::string_view key,
+                                       bool is_list) const {
+    if (node.is_array() && !is_list) return Mistake(node, key, "takes one value, not a list");
+    std::vector<std::string> words;
+    for (const toml::node* item : Items(node)) {
+      if (item->is_string()) {
+        words.push_back(item->as_string()->get());
+      } else if (item->is_integer()) {
+        words.push_back(fmt::to_string(item->as_integer()->get()));
+      } else if (item->is_floating_point()) {
+        words.push_back(fmt::to_string(item->as_floating_point()->get()));
+      } else {
+        return Mistake(*item, key, "must be a number, or text in quotes");
+      }
+    }
+    // A space keeps [1, 512] from reading as a number with a thousands separator.
+    return absl::StrJoin(words, " ");
+  }
+
+  absl::StatusOr<v1::PointSet> ReadPointSet(const toml::table& table) const {
+    std::vector<std::string> known = {"floors"};
+    for (const PointOption& option : PointOptions()) known.emplace_back(option.key);
+    ASSIGN_OR_RETURN(const Entries entries, ReadEntries(table, known));
+    if (!entries.contains("kernel")) return Mistake(table, "kernel", "is missing");
+    if (entries.contains("cache") && entries.contains("duration")) {
+      return Mistake(*entries.at("cache"), "cache",
+                     "does not apply to a soak, which duration makes");
+    }
+    v1::PointSet set;
+    set.set_origin(ValidUtf8(Origin(*entries.at("kernel"))));
+    for (const PointOption& option : PointOptions()) {
+      const auto entry = entries.find(std::string(option.key));
+      if (entry == entries.end()) continue;
+      ASSIGN_OR_RETURN(const std::string text,
+                       ReadText(*entry->second, option.key, option.is_list));
+      if (const absl::Status status = option.apply(text, set); !status.ok()) {
+        return Mistake(*entry->second, option.key, StdView(status.message()));
+      }
+    }
+    if (set.kernels_size() == 1 && set.kernels(0) == "all") {
+      set.clear_kernels();
+      set.set_every_kernel(true);
+    }
+    ASSIGN_OR_RETURN(const std::vector<const toml::table*> floors, ReadTables(entries, "floors"));
+    for (const toml::table* floor : floors) RETURN_IF_ERROR(AddFloors(*floor, set));
+    return set;
+  }
+
+  // Each figure in the table is a floor of its own, under its field's name in v1::Floor.
+  absl::Status AddFloors(const toml::table& table, v1::PointSet& set) const {
+    ASSIGN_OR_RETURN(Entries entries, ReadEntries(table, {"model", "gb_per_s", "gflop_per_s",
+                                                          "pct_of_peak", "sustained_ratio"}));
+    v1::Floor floor;
+    if (const auto model = entries.extract("model")) {
+      ASSIGN_OR_RETURN(*floor.mutable_model(), ReadText(*model.mapped(), "model", false));
+    }
+    if (entries.empty()) {
+      return Mistake(table, "floors",
+                     "needs gb_per_s, gflop_per_s, pct_of_peak or sustained_ratio");
+    }
+    for (const auto& [key, node] : entries) {
+      const double least = node->is_number() ? node->value_or(0.0) : 0;
+      if (!std::isfinite(least) || least <= 0) {
+        return Mistake(*node, key, "must be a number above 0, without quotes or a unit");
+      }
+      if (key == "pct_of_peak" && (least < 1 || least > 100)) {
+        return Mistake(*node, key, "is a percentage, from 1 to 100");
+      }
+      if (key == "sustained_ratio" && (least > 1 || set.mode() != v1::MODE_SOAK)) {
+        return Mistake(*node, key, "is a ratio up to 1, for points that have a duration");
+      }
+      v1::Floor::GetReflection()->SetDouble(&floor, v1::Floor::descriptor()->FindFieldByName(key),
+                                            least);
+      *set.add_floors() = floor;
+    }
+    return absl::OkStatus();
+  }
+
+  std::string file_;
+};
+
+}  // namespace
+
+std::vector<std::string> ShippedSuiteNames() {
+  std::vector<std::string> names;
+  std::error_code absent;
+  for (const auto& entry : std::filesystem::directory_iterator(ShippedSuiteFolder(), absent)) {
+    if (entry.path().extension() == ".toml") names.push_back(entry.path().stem());
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+absl::StatusOr<Suite> LoadSuite(const std::string& name_or_file) {
+  const std::vector<std::string> shipped = ShippedSuiteNames();
+  std::filesystem::path file = name_or_file;
+  if (std::ranges::count(shipped, Lowered(name_or_file)) > 0) {
+    file = ShippedSuiteFolder() / (Lowered(name_or_file) + ".toml");
+  } else if (std::error_code absent; name_or_file.find_first_of("./") == std::string::npos &&
+                                     !std::filesystem::exists(file, absent)) {
+    return UnknownName("suite", name_or_file, shipped);
+  }
+  const absl::StatusOr<std::string> text = ReadSmallFile(file, kMaxSuiteBytes);
+  if (!text.ok()) return absl::InvalidArgumentError(text.status().message());
+  Suite suite{.name = ValidUtf8(file.stem().string())};
+  ASSIGN_OR_RETURN(suite.point_sets, ParseSuite(*text, file.filename()));
+  return suite;
+}
+
+absl::StatusOr<std::vector<v1::PointSet>> ParseSuite(std::string_view text,
+                                                     const std::string& file) {
+  return SuiteParser(file).Parse(text);
+}
+
+}  // namespace fleetmark

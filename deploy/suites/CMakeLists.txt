@@ -1,0 +1,6 @@
+file(GLOB suites CONFIGURE_DEPENDS *.toml)
+foreach(suite IN LISTS suites)
+  cmake_path(GET suite FILENAME name)
+  configure_file(${name} ${FLEETMARK_DATA_DIR}/suites/${name} COPYONLY)
+endforeach()
+install(FILES ${suites} DESTINATION share/fleetmark/suites)
