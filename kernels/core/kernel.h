@@ -58,6 +58,10 @@ Array ComputedArray(std::string name, Element element, uint64_t count, At at) {
   return array;
 }
 
+// Throws Unsupported unless every index below `count` fits a signed 32-bit element. Call it while
+// generating, so that a size beyond the device's memory is reported as that first.
+void RequireIndexFits32Bits(uint64_t count);
+
 // The least that one launch must do, whatever a variant really does.
 struct Work {
   uint64_t bytes = 0;

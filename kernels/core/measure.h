@@ -5,8 +5,8 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "common/statistics.h"
@@ -102,15 +102,17 @@ class Bench {
     // The backend that has the device open. One at a time, so that one arena is held.
     std::string backend;
     std::unique_ptr<Device> device;
-    // Whether this process may hold a context on the device.
-    bool opened = false;
   };
 
   void Run(const Point& point, Outcome& outcome);
   Station& Open(const Point& point, const LoadedBackend& backend, Outcome& outcome);
+  // Throws Skipped if another process is using the device.
+  void Claim(const std::string& id, Monitor& monitor, bool force);
 
   Catalog& catalog_;
   std::map<std::string, Station> stations_;
+  // The devices on which this process may hold a context.
+  std::set<std::string> claimed_;
 };
 
 }  // namespace fleetmark::kernels

@@ -68,7 +68,7 @@ struct Pattern {
     kPoison,
     // Uniform within `radius` of `base`, with a full mantissa. Integer elements take random bits.
     kUniform,
-    // Whole numbers from `base` to `base + count - 1`.
+    // `base` plus a whole number below `count`.
     kWhole,
   };
   Kind kind = Kind::kPoison;
@@ -86,6 +86,8 @@ inline constexpr uint32_t kPoison = 0xFFF5FFF5;
 Pattern Uniform(uint64_t seed, uint32_t stream, float centre = 0, float radius = 1);
 // At most 65,536 different values.
 Pattern Whole(uint64_t seed, uint32_t stream, int32_t least, int32_t most);
+// Plus or minus a half: sums of them are exact, and leaving any one out shows.
+Pattern Halves(uint64_t seed, uint32_t stream);
 Pattern Constant(int32_t value);
 
 FLEETMARK_ANYWHERE constexpr uint32_t Scramble(uint32_t x) {

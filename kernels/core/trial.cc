@@ -1,0 +1,133 @@
+#include "kernels/core/trial.h"
+
+#include <algorithm>
+#include <future>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "kernels/core/buffer_sets.h"
+#include "kernels/core/errors.h"
+#include "kernels/core/peak.h"
+#include "kernels/core/sampler.h"
+#include "kernels/core/soak.h"
+
+namespace fleetmark::kernels {
+namespace {
+
+constexpr double kNoisyUncertainty = 0.01;
+
+// Names what the point is doing, for profilers.
+class Phases {
+ public:
+  Phases(Device& device, const std::string& point) : device_(device) {
+    device_.BeginPhase(point);
+    device_.BeginPhase("fill");
+  }
+  Phases(const Phases&) = delete;
+  Phases& operator=(const Phases&) = delete;
+  ~Phases() {
+    device_.EndPhase();
+    device_.EndPhase();
+  }
+
+  void Next(const std::string& name) {
+    device_.EndPhase();
+    device_.BeginPhase(name);
+  }
+
+ private:
+  Device& device_;
+};
+
+void RunExactPass(const Kernel& kernel, Problem problem, BufferSets& sets, Sampler& sampler) {
+  problem.exact = true;
+  const Workload exact = kernel.make(problem);
+  sets.Replace(exact.arrays);
+  sampler.LaunchOnce();
+  try {
+    sets.Verify(exact.expect());
+  } catch (const Wrong& wrong) {
+    throw Wrong(std::string("in the exact pass, ") + wrong.what());
+  }
+}
+
+void Flag(Outcome& outcome, bool cached) {
+  bool throttled = !outcome.sensors.throttle_reasons.empty();
+  if (outcome.soak) {
+    for (const Soak::Round& round : outcome.soak->rounds) {
+      throttled |= !round.sensors.throttle_reasons.empty();
+    }
+  }
+  if (cached) outcome.flags.emplace_back("cached");
+  if (Uncertainty(outcome.timing->summary) > kNoisyUncertainty) outcome.flags.emplace_back("noisy");
+  if (throttled) outcome.flags.emplace_back("throttled");
+  if (outcome.pct_of_peak.value_or(0) > 100) outcome.flags.emplace_back("above_peak");
+}
+
+}  // namespace
+
+void RunTrial(Device& device, Monitor& monitor, const Kernel& kernel, const Variant& variant,
+              const Point& point, Outcome& outcome) {
+  Phases phases(device, kernel.name + " " + variant.name + " " +
+                            std::string(NameOf(point.precision)) + " " +
+                            std::to_string(point.size.n));
+  const Problem problem{.precision = point.precision,
+                        .size = point.size,
+                        .seed = point.seed,
+                        .variant = variant.name,
+                        .device_lanes = device.info().lanes,
+                        .device_free_bytes = device.FreeBytes()};
+  const Workload workload = kernel.make(problem);
+  outcome.work = workload.work;
+  BufferSets sets(device, workload, point.mode != Mode::kHot);
+  // Work that moves no bytes has nothing to find in the cache.
+  const bool cached = point.mode == Mode::kHot || (sets.fit_in_cache() && workload.work.bytes > 0);
+
+  phases.Next("prepare");
+  const Launcher launcher = variant.prepare(device, problem, sets.Next());
+  outcome.library = launcher.library;
+  outcome.math_mode = launcher.math_mode;
+  // The host's share of the check moves nothing over the link, so it can run beside a GPU's timing,
+  // but not beside work that the host takes part in.
+  const bool overlap = point.overlap_check && !device.info().is_cpu() && !launcher.waits_on_host &&
+                       kernel.scope == Kernel::Scope::kDevice;
+  const std::shared_future<Check> check =
+      std::async(overlap ? std::launch::async : std::launch::deferred, workload.expect);
+
+  phases.Next("warm up");
+  Sampler sampler(device, launcher, sets, workload.work.repeats);
+  sampler.WarmUp();
+  sets.Renew();
+
+  phases.Next("time");
+  Timing timing{.launches_per_sample = sampler.launches_per_sample(), .buffer_sets = sets.count()};
+  std::optional<Soak> soak;
+  if (point.mode == Mode::kSoak) {
+    check.wait();
+    soak = RunSoak(sampler, monitor, workload.work, point.soak_s, [&] {
+      sets.Verify(check.get());
+      sets.Renew();
+    });
+    for (const Soak::Round& round : soak->rounds) timing.samples_s.push_back(round.median_s);
+    outcome.sensors = soak->rounds.back().sensors;
+  } else {
+    timing.samples_s = point.samples > 0 ? sampler.Take(point.samples) : sampler.TakeUntilKnown();
+    outcome.sensors = monitor.ReadLoad();
+    phases.Next("check");
+    sets.Verify(check.get());
+  }
+  if (workload.wants_exact_pass) {
+    phases.Next("exact pass");
+    RunExactPass(kernel, problem, sets, sampler);
+  }
+
+  monitor.AddStatus(outcome.sensors);
+  timing.summary = Summarize(timing.samples_s);
+  outcome.timing = std::move(timing);
+  outcome.soak = std::move(soak);
+  RateAgainstPeak(device, point.precision, outcome);
+  Flag(outcome, cached);
+}
+
+}  // namespace fleetmark::kernels
