@@ -1,0 +1,187 @@
+#include "kernels/gemm/definition_check.h"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cmath>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "kernels/core/check.h"
+#include "kernels/core/parallel.h"
+#include "kernels/core/vectorized.h"
+#include "kernels/gemm/gemm.h"
+
+namespace fleetmark::kernels::gemm {
+namespace {
+
+constexpr uint32_t kSignStream = 100;
+
+// The coarser the precision, the fewer roundings may share a sum before they hide a wrong element.
+uint64_t GroupWidth(const Problem& problem) {
+  if (problem.exact) return 16384;
+  if (problem.precision == Precision::kBf16) return 256;
+  if (problem.precision == Precision::kF16 || problem.precision == Precision::kTf32) return 1024;
+  return 16384;
+}
+
+// Adds in lanes, since the compiler may not reorder one floating-point sum to vectorise it.
+FLEETMARK_VECTORIZED double Dot(const double* a, const double* b, uint64_t count) {
+  constexpr uint64_t kLanes = 16;
+  std::array<double, kLanes> lanes{};
+  uint64_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) {
+    for (uint64_t lane = 0; lane < kLanes; ++lane) lanes[lane] += a[i + lane] * b[i + lane];
+  }
+  double sum = 0;
+  for (; i < count; ++i) sum += a[i] * b[i];
+  for (const double lane : lanes) sum += lane;
+  return sum;
+}
+
+// The typical error of one element before it is stored, over the length of its row of A.
+double ErrorPerRowLength(const Problem& problem) {
+  const auto k = static_cast<double>(problem.size.k);
+  const auto width = static_cast<double>(std::min(GroupWidth(problem), problem.size.n));
+  const double host = 0x1p-51 * (std::sqrt(k) + std::sqrt(width));
+  // Tensor cores cut their f32 sums off rather than round them, so errors add up, not cancel.
+  const double truncated = 0x1p-24 * (k / 8 + 4);
+  switch (problem.precision) {
+    case Precision::kF64:
+      return host;
+    case Precision::kF32:
+      return host + 0x1p-24 * (std::sqrt(k) + 2);
+    case Precision::kTf32:
+      return truncated + 0x1p-10;
+    default:
+      return truncated;
+  }
+}
+
+class Projection {
+ public:
+  Projection(const Problem& problem, const Array& a, const Array& b)
+      : problem_(problem),
+        width_(GroupWidth(problem)),
+        groups_(CeilDiv(problem.size.n, width_)),
+        signs_(problem.size.n),
+        expected_(problem.size.m * groups_),
+        row_lengths_(problem.size.m) {
+    Values(InputArray("x", Element::kF64, signs_.size(), Halves(problem.seed, kSignStream)), 0,
+           signs_);
+    for (double& sign : signs_) sign *= 2;
+    ProjectA(a, ProjectB(b));
+  }
+
+  void Verify(const Output& output) const {
+    std::vector<Sums> sums(expected_.size());
+    output.ForPieces(kC, [&](const void* stored, uint64_t first, uint64_t count) {
+      AddPiece(static_cast<const char*>(stored), first, count, sums);
+    });
+    const double stored_roundoff = Roundoff(ElementOf(problem_.precision));
+    const double per_length = kAlpha * ErrorPerRowLength(problem_);
+    for (uint64_t i = 0; i < sums.size(); ++i) {
+      const uint64_t row = i / groups_;
+      const uint64_t begin = i % groups_ * width_;
+      const uint64_t end = std::min(begin + width_, problem_.size.n);
+      // The last term is f16's smallest step. Four times the roundings' root sum of squares is
+      // about ten standard deviations.
+      const double each =
+          per_length * row_lengths_[row] + (problem_.precision == Precision::kF16 ? 0x1p-25 : 0);
+      const double bound = 4 * (stored_roundoff * std::sqrt(sums[i].squares) +
+                                each * std::sqrt(static_cast<double>(end - begin)));
+      const Expected expected{expected_[i], problem_.exact ? 0 : bound};
+      if (IsNear(sums[i].signed_sum, expected)) continue;
+      RequireNear("the checksum of C[" + std::to_string(row) + "][" + std::to_string(begin) + ".." +
+                      std::to_string(end - 1) + "]",
+                  sums[i].signed_sum, expected);
+    }
+  }
+
+ private:
+  // Atomic, since a group can straddle two pieces.
+  struct Sums {
+    std::atomic<double> signed_sum;
+    std::atomic<double> squares;
+  };
+
+  // B x for each group, as groups_ rows of k.
+  std::vector<double> ProjectB(const Array& b) const {
+    const Size size = problem_.size;
+    std::vector<double> projected(groups_ * size.k);
+    ParallelFor(size.k, CeilDiv(1 << 18, size.n), [&](uint64_t begin, uint64_t end) {
+      std::array<double, kCheckBlock> block;
+      const uint64_t step = std::min(kCheckBlock, width_);
+      for (uint64_t row = begin; row < end; ++row) {
+        for (uint64_t column = 0; column < size.n; column += step) {
+          const uint64_t count = std::min(step, size.n - column);
+          Values(b, row * size.n + column, std::span(block).first(count));
+          projected[column / width_ * size.k + row] += Dot(block.data(), &signs_[column], count);
+        }
+      }
+    });
+    return projected;
+  }
+
+  void ProjectA(const Array& a, const std::vector<double>& projected_b) {
+    const Size size = problem_.size;
+    ParallelFor(size.m, CeilDiv(1 << 18, size.k), [&](uint64_t begin, uint64_t end) {
+      std::array<double, kCheckBlock> block;
+      // Columns outermost, so that their part of B x stays in the cache for all the rows.
+      for (uint64_t column = 0; column < size.k; column += kCheckBlock) {
+        const uint64_t count = std::min(kCheckBlock, size.k - column);
+        for (uint64_t row = begin; row < end; ++row) {
+          Values(a, row * size.k + column, std::span(block).first(count));
+          row_lengths_[row] += Dot(block.data(), block.data(), count);
+          for (uint64_t group = 0; group < groups_; ++group) {
+            expected_[row * groups_ + group] +=
+                kAlpha * Dot(block.data(), &projected_b[group * size.k + column], count);
+          }
+        }
+      }
+      for (uint64_t row = begin; row < end; ++row) row_lengths_[row] = std::sqrt(row_lengths_[row]);
+    });
+  }
+
+  void AddPiece(const char* stored, uint64_t first, uint64_t count, std::vector<Sums>& sums) const {
+    const Element element = ElementOf(problem_.precision);
+    const uint64_t n = problem_.size.n;
+    std::array<double, kCheckBlock> block;
+    for (uint64_t done = 0; done < count;) {
+      const uint64_t row = (first + done) / n;
+      const uint64_t column = (first + done) % n;
+      const uint64_t length =
+          std::min({kCheckBlock, count - done, n - column, width_ - column % width_});
+      Widen(element, stored + done * SizeOf(element), std::span(block).first(length));
+      Sums& group = sums[row * groups_ + column / width_];
+      group.signed_sum += Dot(block.data(), &signs_[column], length);
+      group.squares += Dot(block.data(), block.data(), length);
+      done += length;
+    }
+  }
+
+  Problem problem_;
+  uint64_t width_;
+  uint64_t groups_;
+  std::vector<double> signs_;
+  std::vector<double> expected_;
+  std::vector<double> row_lengths_;
+};
+
+}  // namespace
+
+Check ProjectionCheck(const Problem& problem, const Array& a, const Array& b) {
+  return [projection = std::make_shared<const Projection>(problem, a, b)](const Output& output) {
+    projection->Verify(output);
+  };
+}
+
+uint64_t ProjectionBytes(const Problem& problem) {
+  const Size size = problem.size;
+  const uint64_t per_group = Plus(Times(size.m, 4), size.k);
+  return Times(Plus(Times(CeilDiv(size.n, GroupWidth(problem)), per_group), size.n),
+               sizeof(double));
+}
+
+}  // namespace fleetmark::kernels::gemm

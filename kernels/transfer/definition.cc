@@ -1,0 +1,48 @@
+#include <string>
+#include <utility>
+
+#include "kernels/core/check.h"
+#include "kernels/core/module.h"
+#include "kernels/transfer/transfer.h"
+
+namespace fleetmark::kernels::transfer {
+namespace {
+
+Workload Make(const Problem& problem, Placement from, Placement to) {
+  const auto chosen = [&](Placement placement) {
+    return placement == Placement::kPinned && problem.variant == "pageable" ? Placement::kPageable
+                                                                            : placement;
+  };
+  const uint64_t n = problem.size.n;
+  Array source = InputArray("source", Element::kByte, n, Uniform(problem.seed, kFrom));
+  Array target = OutputArray("target", Element::kByte, n);
+  source.placement = chosen(from);
+  target.placement = chosen(to);
+  // GPUs may be joined by a link whose peak nothing reports.
+  const Limit limit = to == Placement::kPeer ? Limit::kNone : Limit::kHostLink;
+  return {
+      .arrays = {target, source},
+      .work = {.bytes = n, .limit = limit},
+      .expect = Immediately([source](const Output& output) { output.CompareBits(kTo, source); })};
+}
+
+void Define(Registry& registry) {
+  const auto add = [&](std::string name, std::string summary, Placement from, Placement to) {
+    const bool pair = to == Placement::kPeer;
+    registry.Add(Kernel{.name = std::move(name),
+                        .summary = std::move(summary),
+                        .size_unit = "bytes",
+                        .precisions = {Precision::kNone},
+                        .default_sizes = Geometric(pair ? 1 << 28 : 1 << 20, 1 << 28, 16),
+                        .scope = pair ? Kernel::Scope::kPair : Kernel::Scope::kHost,
+                        .make = [=](const Problem& problem) { return Make(problem, from, to); }});
+  };
+  add("h2d", "a copy from the host to the device", Placement::kPinned, Placement::kDevice);
+  add("d2h", "a copy from the device to the host", Placement::kDevice, Placement::kPinned);
+  add("p2p", "a copy from one GPU to another", Placement::kDevice, Placement::kPeer);
+}
+
+const Registrar kDefinition(Define);
+
+}  // namespace
+}  // namespace fleetmark::kernels::transfer
