@@ -1,1 +1,15 @@
 add_subdirectory(suites)
+
+install(FILES ../LICENSE DESTINATION share/doc/fleetmark)
+
+set(CPACK_GENERATOR TGZ)
+set(CPACK_PACKAGE_NAME fleetmark)
+set(CPACK_PACKAGE_FILE_NAME fleetmark-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Checked GPU benchmarks for clusters")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_VERBATIM_VARIABLES ON)
+set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_SOURCE_DIR}/package/stage.cmake)
+# The modules open these at run time, so no scan of their dependencies finds them.
+set(CPACK_FLEETMARK_OPENED_LIBRARIES ${FLEETMARK_OPENBLAS_LIBRARY} ${FLEETMARK_CLBLAST_LIBRARY})
+list(FILTER CPACK_FLEETMARK_OPENED_LIBRARIES EXCLUDE REGEX NOTFOUND)
+include(CPack)

@@ -60,6 +60,7 @@ class Lane {
   }
 
  private:
+  // A runner takes one backend, because their libraries can clash within a process.
   runner::Order MakeOrder() const {
     runner::Order order;
     runner::Batch& batch = *order.mutable_batch();
@@ -70,6 +71,7 @@ class Lane {
     }
     for (const v1::Task::Item* item : items_) {
       const v1::Point& point = item->point();
+      if (point.backend() != items_.front()->point().backend()) break;
       runner::Batch::Item& entry = *batch.add_items();
       *entry.mutable_point() = point;
       *entry.mutable_options() = item->options();
@@ -93,10 +95,11 @@ class Lane {
   }
 
   absl::Status RunOneRunner() {
+    const runner::Order order = MakeOrder();
     ASSIGN_OR_RETURN(const std::unique_ptr<RunnerProcess> process,
-                     RunnerProcess::Start(setup_, MakeOrder(), NarrowedToDevices()));
+                     RunnerProcess::Start(setup_, order, NarrowedToDevices()));
     bool blocked = false;
-    while (!items_.empty()) {
+    for (int left = order.batch().items_size(); left > 0;) {
       absl::StatusOr<runner::Event> event =
           process->Next(PointDeadline(*items_.front()), cancellation_);
       if (absl::IsCancelled(event.status())) return event.status();
@@ -107,7 +110,7 @@ class Lane {
       blocked = event->blocked();
       if (!event->has_measurement()) continue;
       Report(TakeItem(), event->measurement());
-      if (event->measurement().last()) break;
+      left = event->measurement().last() ? 0 : left - 1;
     }
     process->AwaitExit();
     return absl::OkStatus();

@@ -20,9 +20,10 @@
 namespace fleetmark {
 namespace {
 
-// The named backend, else the first with an accelerator, else the CPU's.
+// The named backend, else a GPU's native one, else the CPU's. The other two are loaded only by
+// name, since their libraries can clash with the rest.
 absl::StatusOr<runner::Survey> ChooseBackend(kernels::Catalog& catalog, const std::string& typed) {
-  std::vector<std::string> names = {"cuda", "hip", "sycl", "opencl", "cpu"};
+  std::vector<std::string> names = {"cuda", "hip", "cpu"};
   if (!typed.empty()) {
     ASSIGN_OR_RETURN(const std::string name, ParseBackend(typed));
     names = {name};

@@ -20,7 +20,7 @@ constexpr int kNotMeasured = 4;
 void DeclareFlags(CLI::App& app, ForegroundFlags& flags) {
   app.add_option("--kernel", flags.kernel, "A kernel or an alias, such as sgemm")->required();
   app.add_option("--size,--sizes", flags.size, "One size (default: the kernel's largest)");
-  app.add_option("--backend", flags.backend, "Default: the first with a GPU, else cpu");
+  app.add_option("--backend", flags.backend, "Default: cuda or hip if it has a GPU, else cpu");
   app.add_option("--precision", flags.precision, "Default: the kernel's");
   app.add_option("--variant", flags.variant, "Default: the fastest known");
   app.add_option("--device", flags.device, "A UUID, or a place among those visible (default: 0)");

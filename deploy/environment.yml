@@ -1,0 +1,32 @@
+# Builds Fleetmark where apt is no option. It needs no root, and what it builds needs no newer glibc
+# than 2.28, which is RHEL 8's.
+name: fleetmark
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - gcc_linux-64=13
+  - gxx_linux-64=13
+  - sysroot_linux-64=2.28
+  - cmake
+  - ninja
+  - patchelf
+  - pkg-config
+  - libgrpc
+  - libprotobuf
+  - libabseil
+  - cli11
+  - fmt
+  - spdlog
+  - libsqlite
+  - openssl
+  - tomlplusplus
+  - nlohmann_json
+  - libmicrohttpd
+  - prometheus-cpp
+  - zlib
+  - openblas
+  - tbb-devel
+  - clblast
+  - clhpp
+  - ocl-icd

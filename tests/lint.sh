@@ -1,0 +1,40 @@
+#!/usr/bin/env bash
+# Checks the sources.
+#
+#   tests/lint.sh format                    clang-format and shellcheck, which need no build
+#   tests/lint.sh tidy BUILD [PATTERN]      clang-tidy on a built folder's translation units, or on
+#                                           those whose path matches PATTERN
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+# shellcheck source=deploy/packages.sh
+source "$root/deploy/packages.sh"
+folders=(client common examples kernels server tests worker)
+
+check_format() {
+  cd "$root"
+  shopt -s globstar nullglob
+  local folder sources=() scripts=(.ci/run deploy/**/*.{bash,sbatch,sh} tests/**/*.sh)
+  for folder in "${folders[@]}"; do sources+=("$folder"/**/*.{cc,cl,cu,cuh,h}); done
+  clang-format-14 --dry-run --Werror "${sources[@]}"
+  shellcheck --external-sources "${scripts[@]}" deploy/debian/{post,pre}*
+}
+
+# A unity build's translation units include our sources, so the header filter is what selects them.
+# Reading the libraries' headers once for many files makes this several times quicker.
+check_tidy() {
+  local build ours
+  build=$(realpath "$1")
+  ours="^$root/($(IFS='|' && echo "${folders[*]}"))/"
+  sed -nE 's/^ *"file": "(.*\.(cc|cxx))",?$/\1/p' "$build/compile_commands.json" | sort -u |
+    grep -v "^$build/proto/" | grep -E "${2:-.}" |
+    xargs -d '\n' -n 1 -P "$(build_jobs)" clang-tidy-19 --quiet -p "$build" \
+      --config-file="$root/.clang-tidy" --header-filter="$ours" --extra-arg=-w \
+      --extra-arg=-fno-caret-diagnostics
+}
+
+case ${1:-} in
+  format) check_format ;;
+  tidy) check_tidy "${2:?name a build folder}" "${3:-}" ;;
+  *) say "usage: tests/lint.sh format | tidy BUILD [PATTERN]" && exit 2 ;;
+esac

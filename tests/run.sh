@@ -1,0 +1,73 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds into build/ with warnings as errors, and runs the tests and the
+# linters. It needs Debian 12 or Ubuntu 24.04, or a later one, and uses sudo only to install.
+#
+#   --all       also installs the CUDA, HIP and SYCL toolchains and builds their modules, and runs
+#               the services' tests under AddressSanitizer and UBSan
+#   --deploy    also tries the packages, Slurm, Kubernetes and the operator's guide; needs root
+set -euo pipefail
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+source deploy/packages.sh
+
+all=false
+deploy=false
+for argument; do
+  case $argument in
+    --all) all=true ;;
+    --deploy) deploy=true ;;
+    *) say "unknown argument \"$argument\"; usage: tests/run.sh [--all] [--deploy]" && exit 2 ;;
+  esac
+done
+
+summary=()
+passed=true
+
+# step NAME COMMAND... goes on after a failure, so that one run shows all that is wrong.
+step() {
+  local name=$1 start=$SECONDS verdict=passed
+  shift
+  printf '\n== %s\n' "$name"
+  "$@" || { verdict=FAILED && passed=false; }
+  summary+=("$(printf '%-12s %s %5d s' "$name" "$verdict" $((SECONDS - start)))")
+  [[ $verdict == passed ]]
+}
+
+# configure FOLDER ARGUMENT...
+configure() {
+  cmake --preset release -B "$1" -DFLEETMARK_TESTS=ON -DFLEETMARK_WERROR=ON \
+    -DCMAKE_CXX_COMPILER_LAUNCHER="$(command -v ccache || true)" "${@:2}"
+}
+
+run_tests() {
+  ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error "${@:2}"
+}
+
+build() {
+  local toolchains=() found
+  if $all; then
+    found=$(deploy/toolchains.sh) || return
+    [[ -z $found ]] || mapfile -t toolchains <<<"$found"
+  fi
+  configure build "${toolchains[@]}" && cmake --build build --parallel "$(build_jobs)"
+}
+
+sanitize() {
+  configure build/sanitize -DFLEETMARK_BACKENDS=cpu -DCMAKE_CXX_FLAGS_RELEASE=-g1 \
+    -DCMAKE_CXX_FLAGS='-fsanitize=address,undefined -fno-sanitize-recover=all' &&
+    cmake --build build/sanitize --parallel "$(build_jobs)" \
+      --target tests/{common,server,worker}/all &&
+    run_tests build/sanitize --label-regex '^(common|server|worker)$'
+}
+
+apt_install "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
+step format tests/lint.sh format || true
+if step build build; then
+  step tidy tests/lint.sh tidy build || true
+  if $all; then step sanitizers sanitize || true; fi
+  step tests run_tests build || true
+  if $deploy; then step deploy tests/deploy/run.sh build || true; fi
+fi
+printf '\n'
+printf '%s\n' "${summary[@]}"
+$passed
