@@ -1,6 +1,5 @@
 find_package(CLI11 CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
-find_library(CSV_LIBRARY csv REQUIRED)
 
 # Formats, which need no coordinator.
 fleetmark_library(fleetmark_output
@@ -15,21 +14,26 @@ fleetmark_library(fleetmark_output
     output/result_sheet.cc
     output/result_writer.cc
     output/table.cc
-  LINK fleetmark_common fleetmark_jobs_proto nlohmann_json::nlohmann_json ${CSV_LIBRARY})
+  LINK fleetmark_common fleetmark_jobs_proto nlohmann_json::nlohmann_json)
 
 fleetmark_library(fleetmark_client
   SOURCES
     arguments.cc
     commands/all.cc
+    commands/backup.cc
     commands/cancel.cc
     commands/completion.cc
     commands/jobs.cc
     commands/kernels.cc
     commands/nodes.cc
+    commands/report.cc
     commands/results.cc
+    commands/retire.cc
     commands/show.cc
     commands/submit.cc
+    commands/token.cc
     commands/watch.cc
+    download.cc
     follow.cc
     local_services.cc
     progress.cc
@@ -38,7 +42,8 @@ fleetmark_library(fleetmark_client
     request/suite.cc
     session.cc
     settings.cc
-  LINK fleetmark_history_grpc fleetmark_jobs_grpc fleetmark_output fleetmark_rpc)
+  LINK fleetmark_admin_grpc fleetmark_history_grpc fleetmark_jobs_grpc fleetmark_output
+    fleetmark_reports_grpc fleetmark_rpc)
 
 fleetmark_program(benchctl SOURCES main.cc LINK CLI11::CLI11 fleetmark_client)
 install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME benchctl)

@@ -12,6 +12,10 @@ std::vector<std::unique_ptr<Command>> AllCommands() {
   commands.push_back(MakeKernelsCommand());
   commands.push_back(MakeResultsCommand());
   commands.push_back(MakeShowCommand());
+  commands.push_back(MakeReportCommand());
+  commands.push_back(MakeBackupCommand());
+  commands.push_back(MakeRetireCommand());
+  commands.push_back(MakeTokenCommand());
   commands.push_back(MakeCompletionCommand());
   return commands;
 }

@@ -9,14 +9,18 @@
 
 namespace fleetmark {
 
+std::unique_ptr<Command> MakeBackupCommand();
 std::unique_ptr<Command> MakeCancelCommand();
 std::unique_ptr<Command> MakeCompletionCommand();
 std::unique_ptr<Command> MakeJobsCommand();
 std::unique_ptr<Command> MakeKernelsCommand();
 std::unique_ptr<Command> MakeNodesCommand();
+std::unique_ptr<Command> MakeReportCommand();
 std::unique_ptr<Command> MakeResultsCommand();
+std::unique_ptr<Command> MakeRetireCommand();
 std::unique_ptr<Command> MakeShowCommand();
 std::unique_ptr<Command> MakeSubmitCommand();
+std::unique_ptr<Command> MakeTokenCommand();
 std::unique_ptr<Command> MakeWatchCommand();
 
 // In the order that help lists them.

@@ -2,9 +2,9 @@
 
 #include "client/commands/all.h"
 #include "client/output/job_text.h"
+#include "client/output/layout.h"
 #include "client/row_limit.h"
 #include "client/session.h"
-#include "common/text.h"
 #include "common/timestamps.h"
 #include "fleetmark/v1/jobs.grpc.pb.h"
 #include "fmt/format.h"
@@ -31,8 +31,7 @@ std::vector<Column> JobColumns() {
 }
 
 Row JobRow(const v1::Job& job) {
-  const std::string state =
-      Lowered(v1::Job::State_Name(job.state())).substr(std::string_view("state_").size());
+  const std::string state = EnumWord(v1::Job::State_Name(job.state()));
   const absl::Time submitted = FromTimestamp(job.submitted());
   return {uint64_t{job.id()},
           Cell(state, job.excluded() ? "excluded" : state),

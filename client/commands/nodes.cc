@@ -44,8 +44,7 @@ std::vector<std::string> ModuleProblems(const v1::Node& node) {
 std::string SlotState(const v1::Node& node, const v1::Node::Slot& slot) {
   if (node.retired()) return "retired";
   if (slot.state() == v1::Node::Slot::STATE_UNSPECIFIED) return node.online() ? "empty" : "offline";
-  return Lowered(v1::Node::Slot::State_Name(slot.state()))
-      .substr(std::string_view("state_").size());
+  return EnumWord(v1::Node::Slot::State_Name(slot.state()));
 }
 
 void AddSlotRows(const v1::Node& node, const v1::Node::Slot& slot, RowWriter& writer) {

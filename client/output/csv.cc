@@ -1,8 +1,7 @@
-#include <csv.h>
-
 #include <cmath>
 #include <string_view>
 
+#include "absl/strings/str_replace.h"
 #include "client/output/rows.h"
 #include "fmt/format.h"
 
@@ -23,9 +22,7 @@ std::string CsvText(std::string text) {
       !text.ends_with(' ')) {
     return text;
   }
-  std::string quoted(csv_write(nullptr, 0, text.data(), text.size()), '\0');
-  csv_write(quoted.data(), quoted.size(), text.data(), text.size());
-  return quoted;
+  return '"' + absl::StrReplaceAll(text, {{"\"", "\"\""}}) + '"';
 }
 
 std::string CsvField(const Cell::Value& value) {

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/text.h"
 #include "fmt/format.h"
 
 namespace fleetmark {
@@ -71,8 +72,14 @@ std::string DescribeSeconds(double seconds) {
   return FourDigits(seconds * 1e9) + " ns";
 }
 
+std::string EnumWord(std::string_view enumerator) {
+  return Lowered(enumerator.substr(enumerator.find('_') + 1));
+}
+
 std::string DescribeBytes(uint64_t bytes) {
-  return fmt::format("{:.1f} GiB", std::ldexp(static_cast<double>(bytes), -30));
+  const int power = bytes >= 1 << 30 ? 3 : (bytes >= 1 << 20 ? 2 : 1);
+  return fmt::format("{:.1f} {}iB", std::ldexp(static_cast<double>(bytes), -10 * power),
+                     "KMG"[power - 1]);
 }
 
 }  // namespace fleetmark

@@ -66,8 +66,7 @@ class Sheet {
     }
     std::string text;
     google::protobuf::TextFormat::PrintFieldValueToString(message, &field, index, &text);
-    // An enumeration's names start with its own: VERDICT_OK.
-    return Lowered(text.substr(text.find('_') + 1));
+    return field.enum_type() != nullptr ? EnumWord(text) : text;
   }
 
   static std::string Values(const Message& message, const FieldDescriptor& field) {

@@ -25,15 +25,15 @@ std::vector<Column> ResultTableColumns(ResultView view) {
           {"", is_history ? "AGE" : "", Fit::kDrop},
           {"", "DEVICE", Fit::kShorten},
           {"", is_history ? "MODEL" : "", Fit::kDrop},
-          {"", "BACKEND", Fit::kShorten},
+          {"", "BACKEND", Fit::kDropLast},
           {"", "KERNEL", Fit::kShorten},
           {"", "VARIANT", Fit::kShorten},
           {"", "PREC", Fit::kKeep, 4},
           {"", "SIZE", Fit::kKeep, 5},
           {"", "MEDIAN", Fit::kKeep, 8},
-          {"", "SPREAD", Fit::kKeep, 6},
+          {"", "SPREAD", Fit::kDropLast, 6},
           {"", "RATE", Fit::kKeep, 13},
-          {"", "PEAK", Fit::kKeep, is_history ? 0 : 4},
+          {"", "PEAK", Fit::kDropLast, is_history ? 0 : 4},
           {"", "VERDICT"},
           {"", "NOTES", Fit::kWrap, is_history ? 0 : 1}};
 }

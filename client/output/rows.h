@@ -23,6 +23,8 @@ struct Column {
     kShorten,
     // Leave the column out, the rightmost first.
     kDrop,
+    // The same, once no kDrop column is left.
+    kDropLast,
     // Wrap the text on lines of its own below the row. For the last column only.
     kWrap,
   };

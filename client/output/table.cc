@@ -82,8 +82,10 @@ class TableWriter : public RowWriter {
     gap_ = 2;
     if (Excess() > 0 && is_whole_table) MoveConstantsToCaption();
     if (Excess() > 0) gap_ = 1;
-    for (auto lane = lanes_.rbegin(); lane != lanes_.rend() && Excess() > Slack(); ++lane) {
-      if (lane->column.fit == Column::Fit::kDrop) lane->width = 0;
+    for (const Column::Fit fit : {Column::Fit::kDrop, Column::Fit::kDropLast}) {
+      for (auto lane = lanes_.rbegin(); lane != lanes_.rend() && Excess() > Slack(); ++lane) {
+        if (lane->column.fit == fit) lane->width = 0;
+      }
     }
     while (Excess() > 0 && Slack() > 0) --std::ranges::max_element(lanes_, {}, SlackOf)->width;
   }

@@ -1,0 +1,46 @@
+// Saving a file that the coordinator sends in pieces.
+#ifndef FLEETMARK_CLIENT_DOWNLOAD_H_
+#define FLEETMARK_CLIENT_DOWNLOAD_H_
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "client/interruption.h"
+#include "client/session.h"
+#include "grpcpp/support/sync_stream.h"
+
+namespace fleetmark {
+
+// Gives `fill` a way to append to a new file, which takes the place of `path` only if `fill`
+// succeeds and all of it is on disk. Returns its size.
+absl::StatusOr<uint64_t> WriteWholeFile(
+    const std::filesystem::path& path, std::filesystem::perms permissions,
+    absl::FunctionRef<absl::Status(absl::FunctionRef<void(const std::string&)> append)> fill);
+
+// Saves the `data` of a stream's messages, whole or not at all.
+template <class Stub, class Request, class Response>
+absl::StatusOr<uint64_t> Download(Session& session,
+                                  std::unique_ptr<grpc::ClientReader<Response>> (Stub::*rpc)(
+                                      grpc::ClientContext*, const Request&),
+                                  const Request& request, const std::filesystem::path& path,
+                                  std::filesystem::perms permissions) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<grpc::Channel> channel, session.Connect());
+  // Ctrl-C then ends the call rather than the program, and the part written is removed.
+  Interruption interruption;
+  const std::shared_ptr<grpc::ClientContext> context = interruption.NewContext();
+  if (context == nullptr) return absl::CancelledError("interrupted");
+  return WriteWholeFile(path, permissions, [&](const auto& append) {
+    Stub stub(channel);
+    const auto stream = (stub.*rpc)(context.get(), request);
+    for (Response piece; stream->Read(&piece);) append(piece.data());
+    return session.Explain(stream->Finish());
+  });
+}
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_CLIENT_DOWNLOAD_H_

@@ -1,0 +1,83 @@
+#include "client/request/submit_options.h"
+
+#include <gmock/gmock.h>
+
+#include <algorithm>
+
+#include "client/arguments.h"
+
+namespace fleetmark {
+namespace {
+
+using Flags = std::vector<std::pair<std::string, std::string>>;
+
+constexpr char kAcceptance[] = FLEETMARK_SOURCE_DIR "/deploy/suites/acceptance.toml";
+
+absl::StatusOr<v1::SubmitRequest> RequestFor(const Flags& flags) {
+  SubmitOptions submit;
+  const std::vector<Option> options = submit.Describe();
+  for (const auto& [name, text] : flags) {
+    const auto& value = std::ranges::find(options, name, &Option::names)->value;
+    if (auto* const* list = std::get_if<std::vector<std::string>*>(&value)) {
+      (*list)->push_back(text);
+    } else {
+      *std::get<std::optional<std::string>*>(value) = text;
+    }
+  }
+  return submit.MakeRequest();
+}
+
+TEST(SubmitOptions, RefuseAMistakeByItsFlag) {
+  for (const auto& flag : Flags{{"--sizes", "0"},
+                                {"--sizes", "-1"},
+                                {"--sizes", "2^70"},
+                                {"--sizes", "1..2^62"},
+                                {"--backend", "cudda"},
+                                {"--precision", "f33"},
+                                {"--variant", ""},
+                                {"--cache", "warm"},
+                                {"--samples", "0"},
+                                {"--seed", "-1"},
+                                {"--duration", "0s"},
+                                {"--point-timeout", "soon"},
+                                {"--wait", "-5s"},
+                                {"--node", ""},
+                                {"--node", "gpu[0-99999999999]"},
+                                {"--model", " "},
+                                {"--device", ""},
+                                {"--label", "rack"},
+                                {"--expect-devices", "4294967304"}}) {
+    const absl::Status status = RequestFor({{"--kernel", "triad"}, flag}).status();
+    EXPECT_EQ(ExitCodeFor(status), ExitCode::kUsage) << flag.first << " " << flag.second;
+    EXPECT_THAT(std::string(status.message()), testing::StartsWith(flag.first));
+  }
+}
+
+TEST(SubmitOptions, TakeAListInOneWordOrSeveral) {
+  EXPECT_EQ(
+      RequestFor({{"--kernel", "Dot,triad"}, {"--sizes", "1024,2048"}})->SerializeAsString(),
+      RequestFor(
+          {{"--kernel", "dot"}, {"--kernel", "triad"}, {"--sizes", "1024"}, {"--sizes", "2Ki"}})
+          ->SerializeAsString());
+}
+
+TEST(SubmitOptions, LengthenOnlyTheSoaksOfASuite) {
+  const auto request = RequestFor({{"--suite", kAcceptance}, {"--duration", "10m"}});
+  ASSERT_TRUE(request.ok()) << request.status();
+  EXPECT_EQ(request->point_sets(0).options().soak_s(), 0);
+  EXPECT_EQ(request->point_sets().rbegin()->options().soak_s(), 600);
+}
+
+TEST(SubmitOptions, NarrowASuiteToAKernel) {
+  const auto request = RequestFor({{"--suite", kAcceptance}, {"--kernel", "scan"}});
+  ASSERT_EQ(request->point_sets_size(), 1);
+  EXPECT_THAT(request->point_sets(0).kernels(), testing::ElementsAre("scan"));
+  EXPECT_FALSE(RequestFor({{"--suite", kAcceptance}, {"--kernel", "bfs"}}).ok());
+}
+
+TEST(JoinSelector, KeepsABareWordFromBecomingAValue) {
+  EXPECT_EQ(JoinSelector({"kernel=dot", "gpu01", "size=8"}), "gpu01,kernel=dot,size=8");
+}
+
+}  // namespace
+}  // namespace fleetmark
