@@ -1,1 +1,3 @@
 add_subdirectory(faulty)
+add_subdirectory(modules)
+add_subdirectory(sensors)

@@ -1,0 +1,162 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <cstring>
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "kernels/backends/sensors/monitors.h"
+#include "tests/scratch_folder.h"
+
+namespace fleetmark::kernels {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::IsEmpty;
+
+// A made-up MI210, behind its card's switch, in a slot that trained to half its width.
+class Amdgpu : public ::testing::Test {
+ protected:
+  Amdgpu() {
+    root_.Write(port_ + "vendor", "0x1022\n");
+    for (const std::string& part : {card_, card_ + "0000:c2:00.0/", gpu_}) {
+      root_.Write(part + "vendor", "0x1002\n");
+      root_.Write(part + "current_link_width", part == card_ ? "8\n" : "16\n");
+      root_.Write(part + "max_link_width", "16\n");
+      root_.Write(part + "current_link_speed", part == card_ ? "8.0 GT/s PCIe\n" : "16.0 GT/s\n");
+      root_.Write(part + "max_link_speed", "16.0 GT/s PCIe\n");
+    }
+    std::filesystem::create_directories(root_ / "sys/bus/pci/devices");
+    std::filesystem::create_symlink(root_ / gpu_, root_ / "sys/bus/pci/devices/0000:c3:00.0");
+    std::filesystem::create_symlink("../../bus/pci/drivers/amdgpu", root_ / (gpu_ + "driver"));
+    SetSensor("freq1_input", "1700000000");
+    SetSensor("freq2_input", "1600000000");
+    SetSensor("power1_average", "212000000");
+    SetSensor("power1_cap", "300000000");
+    SetSensor("temp1_input", "51000");
+    root_.Write(gpu_ + "pp_dpm_sclk", "0: 500Mhz\n1: 1700Mhz *\n2: 800Mhz\n");
+    root_.Write(gpu_ + "ras/umc_err_count", "ue: 1\nce: 34\n");
+  }
+
+  void SetSensor(const std::string& name, const std::string& value) {
+    root_.Write(gpu_ + "hwmon/hwmon4/" + name, value + "\n");
+  }
+  void SetThrottlers(char revision, uint64_t bits) {
+    std::string table(120, '\x55');
+    table[2] = 1;
+    table[3] = revision;
+    std::memcpy(&table[112], &bits, sizeof bits);
+    root_.Write(gpu_ + "gpu_metrics", table);
+  }
+  std::unique_ptr<Monitor> Open(const std::string& address = "0000:c3:00.0") {
+    return OpenAmdgpuMonitor({.id = "GPU-1", .pci_address = address}, root_.path());
+  }
+  Sensors ReadAll() {
+    const auto monitor = Open();
+    Sensors sensors = monitor->ReadLoad();
+    monitor->AddStatus(sensors);
+    return sensors;
+  }
+
+  ScratchFolder root_;
+  const std::string port_ = "sys/devices/pci0000:c0/0000:c0:01.1/";
+  const std::string card_ = port_ + "0000:c1:00.0/";
+  const std::string gpu_ = card_ + "0000:c2:00.0/0000:c3:00.0/";
+};
+
+TEST_F(Amdgpu, ReadsClocksPowerTemperatureAndErrors) {
+  const Sensors sensors = ReadAll();
+  EXPECT_EQ(sensors.core_clock_mhz, 1700);
+  EXPECT_EQ(sensors.max_core_clock_mhz, 1700);
+  EXPECT_EQ(sensors.memory_clock_mhz, 1600);
+  EXPECT_EQ(sensors.power_w, 212);
+  EXPECT_EQ(sensors.power_limit_w, 300);
+  EXPECT_EQ(sensors.temperature_c, 51);
+  EXPECT_EQ(sensors.ecc_corrected, 34);
+  EXPECT_EQ(sensors.ecc_uncorrected, 1);
+  EXPECT_THAT(sensors.invalid, IsEmpty());
+}
+
+TEST_F(Amdgpu, TheLinkIsTheSlotsAndNotTheOneInsideTheCard) {
+  const Sensors sensors = ReadAll();
+  EXPECT_EQ(sensors.link_width, 8);
+  EXPECT_EQ(sensors.max_link_width, 16);
+  EXPECT_EQ(sensors.link_generation, 3);
+  EXPECT_EQ(sensors.max_link_generation, 4);
+  root_.Write(card_ + "current_link_speed", "2.5 GT/s PCIe\n");
+  EXPECT_EQ(ReadAll().link_generation, 1);
+  root_.Write(card_ + "current_link_speed", "Unknown\n");
+  EXPECT_FALSE(ReadAll().link_generation);
+}
+
+TEST_F(Amdgpu, NewerCardsNameTheirSensorsDifferently) {
+  SetSensor("power1_average", "");
+  SetSensor("power1_input", "640500000");
+  SetSensor("temp2_input", "78000");
+  EXPECT_EQ(ReadAll().power_w, 640.5);
+  EXPECT_EQ(ReadAll().temperature_c, 78);
+}
+
+TEST_F(Amdgpu, AnAbsurdReadingIsMarkedAndLeftOut) {
+  SetSensor("temp1_input", "511000");
+  root_.Write(card_ + "current_link_width", "63\n");
+  const Sensors sensors = ReadAll();
+  EXPECT_THAT(sensors.invalid, ElementsAre("temperature_c", "link_width"));
+  EXPECT_FALSE(sensors.temperature_c || sensors.link_width);
+}
+
+TEST_F(Amdgpu, ThrottlingIsReadOnlyFromATableOfKnownLayout) {
+  SetThrottlers(3, 1ULL << 0 | 1ULL << 36);
+  EXPECT_THAT(ReadAll().throttle_reasons, ElementsAre("power_cap", "thermal"));
+  SetThrottlers(3, 1ULL << 47);
+  EXPECT_THAT(ReadAll().throttle_reasons, ElementsAre("hardware_slowdown"));
+  SetThrottlers(3, UINT64_MAX);
+  EXPECT_THAT(ReadAll().throttle_reasons, IsEmpty());
+  SetThrottlers(5, 1);
+  EXPECT_THAT(ReadAll().throttle_reasons, IsEmpty());
+}
+
+TEST_F(Amdgpu, CountsOnlyProcessesWithAQueueOnThisCard) {
+  const auto add_node = [&](const std::string& id, int domain, int location) {
+    const std::string node = "sys/class/kfd/kfd/topology/nodes/" + id;
+    root_.Write(node + "/gpu_id", id + "\n");
+    root_.Write(node + "/properties", "simd_count 416\nlocation_id " + std::to_string(location) +
+                                          "\ndomain " + std::to_string(domain) + "\n");
+  };
+  add_node("0", 0, 0);
+  add_node("4100", 0, 0xc300);
+  add_node("4200", 1, 0xc300);
+  root_.Write("sys/class/kfd/kfd/proc/11/queues/0/gpuid", "4100");
+  root_.Write("sys/class/kfd/kfd/proc/11/queues/1/gpuid", "4100");
+  root_.Write("sys/class/kfd/kfd/proc/12/queues/0/gpuid", "4200");
+  root_.Write("sys/class/kfd/kfd/proc/13/vram_4100", "0\n");
+  EXPECT_EQ(Open()->CountProcesses(), 1);
+  // The queue might be on another partition of the card.
+  add_node("4101", 0, 0xc301);
+  EXPECT_EQ(Open()->CountProcesses(), 0);
+}
+
+TEST_F(Amdgpu, TheDriverIsAmdsPackageOrElseTheKernel) {
+  DeviceInfo info;
+  root_.Write("proc/sys/kernel/osrelease", "6.8.0-41-generic\n");
+  root_.Write(gpu_ + "vbios_version", "113-D67301-063\n");
+  root_.Write(gpu_ + "current_compute_partition", "SPX\n");
+  Open()->Describe(info);
+  EXPECT_EQ(info.driver, "6.8.0-41-generic");
+  EXPECT_EQ(info.vbios, "113-D67301-063");
+  EXPECT_EQ(info.partition, "");
+  root_.Write("sys/module/amdgpu/version", "6.10.5\n");
+  root_.Write(gpu_ + "current_compute_partition", "CPX\n");
+  Open()->Describe(info);
+  EXPECT_EQ(info.driver, "6.10.5");
+  EXPECT_EQ(info.partition, "CPX");
+}
+
+TEST_F(Amdgpu, AnotherDriversDeviceIsNotItsOwn) {
+  EXPECT_EQ(Open("0000:3b:00.0"), nullptr);
+  EXPECT_EQ(Open(""), nullptr);
+}
+
+}  // namespace
+}  // namespace fleetmark::kernels
