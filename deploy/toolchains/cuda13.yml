@@ -1,0 +1,10 @@
+channels: [conda-forge, nodefaults]
+dependencies:
+  - cuda-version=13.0
+  - cuda-cccl
+  - cuda-cudart-static
+  - cuda-nvcc-impl
+  - cuda-nvml-dev
+  - cuda-nvtx-dev
+  - libcublas-dev
+  - libcusparse-dev
