@@ -30,7 +30,12 @@ function(_fleetmark_compile_for_device target toolkit)
     list(APPEND sources ${source})
   endforeach()
   if(CMAKE_UNITY_BUILD)
-    _fleetmark_unite(sources ${folder} 2 ${sources})
+    # SYCL's header takes longer to compile than all the kernels that use it.
+    if(toolkit STREQUAL "sycl")
+      _fleetmark_unite(sources ${folder} 1 ${sources})
+    else()
+      _fleetmark_unite(sources ${folder} 2 ${sources})
+    endif()
   endif()
 
   get_target_property(compile Fleetmark::${toolkit} FLEETMARK_COMPILE)

@@ -179,7 +179,7 @@ function(_fleetmark_define_sycl icpx)
   # image, so that a point compiles only its own, and a device without f64 runs the others.
   _fleetmark_define_toolkit(sycl RUNTIME ${runtime}
     COMPILE ${icpx} -fsycl -fsycl-device-code-split=per_kernel -fp-model=precise -no-intel-lib
-      -Wno-unused-command-line-argument ${flags} ${more})
+      -fno-sycl-id-queries-fit-in-int -Wno-unused-command-line-argument ${flags} ${more})
   set(toolkit sycl PARENT_SCOPE)
 endfunction()
 

@@ -28,6 +28,9 @@ endforeach()
 fleetmark_add_device_backend(cuda backends/gpu/*.cu */gpu*.cu)
 fleetmark_add_device_backend(hip backends/gpu/*.cu */gpu*.cu)
 fleetmark_add_device_backend(sycl backends/sycl/*.cc */sycl*.cc)
+if(TARGET fleetmark_sycl)
+  target_sources(fleetmark_sycl PRIVATE backends/cpu/topology.cc)
+endif()
 
 # Builds every backend's module.
 get_property(modules GLOBAL PROPERTY FLEETMARK_MODULES)

@@ -1,0 +1,151 @@
+#include "kernels/backends/sycl/sycl_device.h"
+
+#include <atomic>
+#include <exception>
+#include <new>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "kernels/backends/sycl/launch.h"
+#include "kernels/core/host.h"
+
+namespace fleetmark::kernels::sycl_api {
+namespace {
+
+void RethrowFirst(const sycl::exception_list& errors) {
+  for (const std::exception_ptr& error : errors) std::rethrow_exception(error);
+}
+
+// Holds the queue for as long as it lives. The device gives up after about a tenth of a second, so
+// a runtime that blocks on a full queue, or a device that cannot see the store, costs only that.
+class Gate {
+ public:
+  Gate(sycl::queue& queue, int* flag) : open_(*flag) {
+    open_ = 0;
+    const int most_polls = queue.get_device().is_cpu() ? 1 << 28 : 1 << 16;
+    queue.single_task([most_polls, open = static_cast<volatile int*>(flag)] {
+      for (int poll = 0; poll < most_polls && *open == 0;) ++poll;
+    });
+  }
+  Gate(const Gate&) = delete;
+  Gate& operator=(const Gate&) = delete;
+  ~Gate() { open_ = 1; }
+
+ private:
+  std::atomic_ref<int> open_;
+};
+
+char* StagingPiece() {
+  thread_local std::vector<uint64_t> words(Device::kPieceBytes / sizeof(uint64_t));
+  return reinterpret_cast<char*>(words.data());
+}
+
+}  // namespace
+
+SyclDevice::SyclDevice(const sycl::device& device, DeviceInfo info)
+    : info_(std::move(info)),
+      device_(device),
+      // A context of its own, because the default one opens every device of the platform.
+      queue_(sycl::context(device), device, RethrowFirst,
+             {sycl::property::queue::in_order(), sycl::property::queue::enable_profiling()}),
+      gate_(Allocate<int>(queue_, 1, sycl::usm::alloc::host)) {}
+
+void SyclDevice::Require(Precision precision) const {
+  if (precision == Precision::kF64 && !device_.has(sycl::aspect::fp64)) {
+    throw Unsupported(info_.model + " has no f64 arithmetic");
+  }
+}
+
+uint64_t SyclDevice::FreeBytes() {
+  if (info_.is_cpu()) return AvailableHostBytes() + reserved_bytes_;
+  const uint64_t free =
+      device_.has(sycl::aspect::ext_intel_free_memory)
+          ? device_.get_info<sycl::ext::intel::info::device::free_memory>() + reserved_bytes_
+          : info_.memory_bytes;
+  // The rest is for the runtime and for variants' working memory.
+  return free - free / 16;
+}
+
+std::shared_ptr<char[]> SyclDevice::Place(const Request& request) {
+  if (request.placement != Placement::kDevice && info_.is_cpu()) {
+    throw Unsupported("the CPU has no link to cross: its memory is the host's");
+  }
+  if (request.placement == Placement::kPageable) {
+    constexpr std::align_val_t kAlignment{kArrayAlignment};
+    return {new (kAlignment) char[request.bytes],
+            [](char* memory) { operator delete[](memory, kAlignment); }};
+  }
+  const uint64_t most = device_.get_info<sycl::info::device::max_mem_alloc_size>();
+  if (request.bytes > most) {
+    throw Skipped("needs " + std::to_string(request.bytes) +
+                  " bytes in one allocation, and the device allows " + std::to_string(most));
+  }
+  if (request.placement == Placement::kDevice) return Allocate<char>(queue_, request.bytes);
+  if (request.placement == Placement::kPinned) {
+    return Allocate<char>(queue_, request.bytes, sycl::usm::alloc::host);
+  }
+  throw Unsupported("the sycl backend has no managed or peer memory");
+}
+
+std::vector<Buffer> SyclDevice::Reserve(const std::vector<Request>& requests) {
+  Finish();
+  reserved_.clear();
+  reserved_bytes_ = 0;
+  std::vector<Buffer> buffers;
+  uint64_t on_device = 0;
+  for (const Request& request : requests) {
+    reserved_.push_back(Place(request));
+    buffers.push_back({reserved_.back().get(), 0, request.bytes, request.placement});
+    if (request.placement == Placement::kDevice) on_device += request.bytes;
+  }
+  // Counted only now: pages that were never filled have not left the host's free memory.
+  reserved_bytes_ = on_device;
+  return buffers;
+}
+
+void SyclDevice::Fill(const Buffer& buffer, Element element, const Pattern& pattern) {
+  VisitElement(element, [&]<typename T>(T) {
+    ForEach(queue_, buffer.bytes / sizeof(T),
+            [pattern, out = buffer.as<T>()](uint64_t i) { out[i] = ValueAt<T>(pattern, i); });
+  });
+}
+
+void SyclDevice::Read(const Buffer& piece, const std::function<void(const void*)>& use) {
+  queue_.memcpy(StagingPiece(), piece.as<char>(), piece.bytes).wait_and_throw();
+  use(StagingPiece());
+}
+
+void SyclDevice::Write(const Buffer& piece, const std::function<void(void*)>& use) {
+  use(StagingPiece());
+  queue_.memcpy(piece.as<char>(), StagingPiece(), piece.bytes).wait_and_throw();
+}
+
+// Empty kernels mark the samples' ends, so a variant may put anything on the queue.
+std::vector<double> SyclDevice::Time(int samples, bool queue_ahead,
+                                     const std::function<void(int)>& enqueue) {
+  const auto mark = [&] { return queue_.single_task([] {}); };
+  std::vector<sycl::event> marks;
+  // The first mark has to be compiled, which must not happen behind the gate.
+  mark().wait_and_throw();
+  {
+    std::optional<Gate> gate;
+    if (queue_ahead) gate.emplace(queue_, gate_.get());
+    marks.push_back(mark());
+    for (int sample = 0; sample < samples; ++sample) {
+      enqueue(sample);
+      marks.push_back(mark());
+    }
+  }
+  Finish();
+  std::vector<double> seconds;
+  for (int sample = 0; sample < samples; ++sample) {
+    namespace profile = sycl::info::event_profiling;
+    const uint64_t from = marks[sample].get_profiling_info<profile::command_end>();
+    const uint64_t to = marks[sample + 1].get_profiling_info<profile::command_start>();
+    seconds.push_back(static_cast<double>(static_cast<int64_t>(to - from)) * 1e-9);
+  }
+  return seconds;
+}
+
+}  // namespace fleetmark::kernels::sycl_api

@@ -1,0 +1,62 @@
+// A SYCL device with one in-order, profiled queue, and unified shared memory.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <sycl/sycl.hpp>
+#include <vector>
+
+#include "kernels/core/device.h"
+#include "kernels/core/errors.h"
+
+namespace fleetmark::kernels::sycl_api {
+
+// Memory that is freed with its last owner, once the queue has drained.
+template <typename T>
+std::shared_ptr<T[]> Allocate(sycl::queue& queue, uint64_t count,
+                              sycl::usm::alloc kind = sycl::usm::alloc::device) {
+  T* memory = sycl::aligned_alloc<T>(kArrayAlignment, count, queue, kind);
+  if (memory == nullptr) {
+    throw Skipped("needs " + std::to_string(count * sizeof(T)) + " more bytes than are free");
+  }
+  return {memory, [queue](T* allocated) mutable {
+            try {
+              queue.wait();
+              sycl::free(allocated, queue);
+            } catch (const sycl::exception&) {
+              // The device is lost, and the point has already failed for it.
+            }
+          }};
+}
+
+class SyclDevice : public Device {
+ public:
+  SyclDevice(const sycl::device& device, DeviceInfo info);
+
+  const DeviceInfo& info() const override { return info_; }
+  void Require(Precision precision) const override;
+  uint64_t FreeBytes() override;
+  std::vector<Buffer> Reserve(const std::vector<Request>& requests) override;
+  void Fill(const Buffer& buffer, Element element, const Pattern& pattern) override;
+  void Read(const Buffer& piece, const std::function<void(const void*)>& use) override;
+  void Write(const Buffer& piece, const std::function<void(void*)>& use) override;
+  std::vector<double> Time(int samples, bool queue_ahead,
+                           const std::function<void(int)>& enqueue) override;
+  void Finish() override { queue_.wait_and_throw(); }
+  // A sycl::queue.
+  void* queue() override { return &queue_; }
+
+ private:
+  std::shared_ptr<char[]> Place(const Request& request);
+
+  DeviceInfo info_;
+  sycl::device device_;
+  sycl::queue queue_;
+  // The device waits while this is 0.
+  std::shared_ptr<int[]> gate_;
+  std::vector<std::shared_ptr<char[]>> reserved_;
+  uint64_t reserved_bytes_ = 0;
+};
+
+}  // namespace fleetmark::kernels::sycl_api
