@@ -47,7 +47,7 @@ void MapStretch(Width<kBytes> width, bool stream, uint64_t count, T* out, Formul
   for (uint64_t i = head; i < tail; i += kPerLine) {
     (PrefetchAhead(in + i), ...);
     T line[kPerLine];
-#pragma GCC unroll 1
+#pragma GCC unroll 16
     for (uint64_t j = 0; j < kPerLine; ++j) line[j] = formula(in[i + j]...);
     WriteVectors(width, stream, out + i, line);
   }
