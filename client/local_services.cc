@@ -9,11 +9,11 @@
 #include <array>
 #include <cerrno>
 #include <climits>
-#include <cstdlib>
 
 #include "absl/strings/str_join.h"
 #include "common/files.h"
 #include "common/install_paths.h"
+#include "common/node_name.h"
 #include "common/status_macros.h"
 #include "common/text.h"
 #include "fmt/format.h"
@@ -73,15 +73,6 @@ bool IsListening(const std::filesystem::path& path) {
 }
 
 }  // namespace
-
-std::string LocalNodeName() {
-  if (const char* slurm = std::getenv("SLURMD_NODENAME"); slurm != nullptr && *slurm != 0)
-    return slurm;
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  gethostname(name.data(), name.size() - 1);
-  const std::string host = name.data();
-  return host.substr(0, host.find('.'));
-}
 
 LocalServices::LocalServices(std::filesystem::path folder, FileLock hold,
                              std::vector<std::string> kernel_dirs)

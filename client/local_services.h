@@ -15,9 +15,6 @@
 
 namespace fleetmark {
 
-// The name under which a private worker registers this machine.
-std::string LocalNodeName();
-
 // Keeps a database's coordinator alive. Commands on the same database share one. It leaves once no
 // command holds it and no job is running, and its workers leave with it, so nobody waits for them.
 class LocalServices {

@@ -13,6 +13,7 @@
 #include "client/output/layout.h"
 #include "common/channel.h"
 #include "common/grpc_status.h"
+#include "common/node_name.h"
 #include "common/text.h"
 #include "fleetmark/v1/jobs.grpc.pb.h"
 #include "fmt/format.h"

@@ -9,6 +9,7 @@
 #include "client/request/submit_options.h"
 #include "client/session.h"
 #include "common/hostlist.h"
+#include "common/node_name.h"
 #include "common/text.h"
 #include "fleetmark/v1/jobs.grpc.pb.h"
 #include "fmt/format.h"

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <climits>
 #include <cstdint>
 #include <cstdlib>
 #include <filesystem>
@@ -14,20 +13,12 @@
 #include "common/durations.h"
 #include "common/hostlist.h"
 #include "common/install_paths.h"
+#include "common/node_name.h"
 #include "common/status_macros.h"
 #include "common/text.h"
 
 namespace fleetmark {
 namespace {
-
-// The name that Slurm has for this node, so that its hostlists and ours agree.
-std::string DefaultNodeName() {
-  if (const char* name = std::getenv("SLURMD_NODENAME")) return name;
-  char host[HOST_NAME_MAX + 1] = {};
-  gethostname(host, HOST_NAME_MAX);
-  const std::string name = host;
-  return name.substr(0, name.find('.'));
-}
 
 absl::Status AddLabel(const std::string& text, v1::Registration& identity) {
   const size_t equals = text.find('=');
@@ -68,7 +59,7 @@ absl::StatusOr<WorkerOptions> ResolveWorkerOptions(const WorkerFlags& flags) {
   WorkerOptions options;
   ASSIGN_OR_RETURN(options.connection, ResolveConnection(flags.connection));
 
-  options.scout.node = flags.node.empty() ? DefaultNodeName() : flags.node;
+  options.scout.node = flags.node.empty() ? LocalNodeName() : flags.node;
   RETURN_IF_ERROR(CheckNodeName(options.scout.node));
   ASSIGN_OR_RETURN(options.scout.timeout, ParseDuration(flags.discovery_timeout));
 
