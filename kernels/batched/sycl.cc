@@ -7,7 +7,7 @@ namespace {
 // A group for each entry.
 template <bool kAccumulate>
 const auto kLaunch =
-    []<typename T>(T, sycl::queue& queue, const Problem& problem, const Buffers& buffers) {
+    []<typename T>(T, sycl_api::Queue& queue, const Problem& problem, const Buffers& buffers) {
       T* const* out_table = buffers[kOutTable].as<T*>();
       const T* const* in_table = buffers[kInTable].as<const T*>();
       queue.parallel_for(sycl_api::Groups(problem.size.n), [=](sycl::nd_item<1> item) {

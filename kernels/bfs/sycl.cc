@@ -1,5 +1,4 @@
 #include "kernels/backends/sycl/launch.h"
-#include "kernels/backends/sycl/sycl_device.h"
 #include "kernels/bfs/bfs.h"
 
 namespace fleetmark::kernels::bfs {
@@ -7,7 +6,7 @@ namespace {
 
 // A launch for each level. The queue holds the vertices in the order found, and `found` counts
 // them.
-void Search(sycl::queue& queue, uint64_t n, const Buffers& buffers, uint32_t* found) {
+void Search(sycl_api::Queue& queue, uint64_t n, const Buffers& buffers, uint32_t* found) {
   auto* hops = buffers[kHops].as<int32_t>();
   auto* order = buffers[kQueue].as<int32_t>();
   const auto* offsets = buffers[kOffsets].as<uint64_t>();
@@ -35,8 +34,8 @@ void Search(sycl::queue& queue, uint64_t n, const Buffers& buffers, uint32_t* fo
   }
 }
 
-Launcher PrepareSearch(int32_t /*zero*/, sycl::queue& queue, const Problem& problem) {
-  const auto found = sycl_api::Allocate<uint32_t>(queue, 1);
+Launcher PrepareSearch(int32_t /*zero*/, sycl_api::Queue& queue, const Problem& problem) {
+  const auto found = queue.Allocate<uint32_t>(1);
   return {.launch =
               [=, &queue](const Buffers& set) { Search(queue, problem.size.n, set, found.get()); },
           .waits_on_host = true};

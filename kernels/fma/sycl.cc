@@ -4,7 +4,7 @@
 namespace fleetmark::kernels::fma {
 namespace {
 
-const auto kLaunch = []<typename T>(T, sycl::queue& queue, const Problem& problem,
+const auto kLaunch = []<typename T>(T, sycl_api::Queue& queue, const Problem& problem,
                                     const Buffers& buffers) {
   const T* start = buffers[kStart].as<T>();
   T* out = buffers[kOut].as<T>();

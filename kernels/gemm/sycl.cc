@@ -1,3 +1,5 @@
+#include <memory>
+
 #include "kernels/backends/sycl/launch.h"
 #include "kernels/gemm/gemm.h"
 
@@ -11,13 +13,9 @@ constexpr int kEach = 4;
 constexpr int kTile = kSide * kEach;
 static_assert(kSide * kSide == sycl_api::kGroupSize);
 
-const auto kLaunch = []<typename T>(T, sycl::queue& queue, const Problem& problem,
-                                    const Buffers& buffers) {
-  const Size size = problem.size;
+template <typename T>
+void MultiplyInTiles(sycl_api::Queue& queue, Size size, const T* a, const T* b, T* c) {
   const uint64_t across = CeilDiv(size.n, kTile);
-  const T* a = buffers[kA].as<T>();
-  const T* b = buffers[kB].as<T>();
-  T* c = buffers[kC].as<T>();
   const auto tile = [=](sycl::nd_item<1> item, const sycl::local_accessor<T>& local) {
     const int x = item.get_local_id(0) % kSide;
     const int y = item.get_local_id(0) / kSide;
@@ -55,10 +53,66 @@ const auto kLaunch = []<typename T>(T, sycl::queue& queue, const Problem& proble
     }
   };
   sycl_api::ForGroups<T, 2 * kSide * kTile>(queue, CeilDiv(size.m, kTile) * across, tile);
+}
+
+// For a CPU, a work-item keeps a few rows of one strip of C in registers. A strip is a cache line
+// wide.
+constexpr int kRegisterRows = 6;
+template <typename T>
+using StripRow = sycl::vec<T, 64 / sizeof(T)>;
+
+// First copies each strip of B into one run of memory, padded with zeros: in B itself, each step
+// would touch another page and the same cache set.
+template <typename T>
+void MultiplyInRegisters(sycl_api::Queue& queue, Size size, const T* a, const T* b, T* c,
+                         StripRow<T>* strips) {
+  constexpr uint64_t kWidth = StripRow<T>::size();
+  const uint64_t across = CeilDiv(size.n, kWidth);
+  sycl_api::ForEachAlone(queue, size.k, [=](uint64_t k) {
+    for (uint64_t j = 0; j < across * kWidth; ++j) {
+      strips[j / kWidth * size.k + k][j % kWidth] = j < size.n ? b[k * size.n + j] : 0;
+    }
+  });
+  const uint64_t down = CeilDiv(size.m, kRegisterRows);
+  sycl_api::ForEachAlone(queue, across * down, [=](uint64_t block) {
+    const uint64_t strip = block / down;
+    const uint64_t row = block % down * kRegisterRows;
+    StripRow<T> sums[kRegisterRows] = {};
+    for (uint64_t k = 0; k < size.k; ++k) {
+#pragma unroll
+      for (int r = 0; r < kRegisterRows; ++r) {
+        const StripRow<T> factor(a[sycl::min(row + r, size.m - 1) * size.k + k]);
+        sums[r] = sycl::fma(factor, strips[strip * size.k + k], sums[r]);
+      }
+    }
+#pragma unroll
+    for (int r = 0; r < kRegisterRows; ++r) {
+      const StripRow<T> scaled = T(kAlpha) * sums[r];
+      for (uint64_t j = 0; row + r < size.m && j < sycl::min(kWidth, size.n - strip * kWidth);
+           ++j) {
+        c[(row + r) * size.n + strip * kWidth + j] = scaled[j];
+      }
+    }
+  });
+}
+
+const auto kPrepare = []<typename T>(T, sycl_api::Queue& queue, const Problem& problem) {
+  const Size size = problem.size;
+  std::shared_ptr<StripRow<T>[]> strips;
+  if (queue.on_cpu()) {
+    strips = queue.Allocate<StripRow<T>>(CeilDiv(size.n, StripRow<T>::size()) * size.k);
+  }
+  return Launcher{[=, &queue](const Buffers& buffers) {
+    const T* a = buffers[kA].as<T>();
+    const T* b = buffers[kB].as<T>();
+    T* c = buffers[kC].as<T>();
+    if (strips) return MultiplyInRegisters(queue, size, a, b, c, strips.get());
+    MultiplyInTiles(queue, size, a, b, c);
+  }};
 };
 
 void RegisterSycl(Registry& registry) {
-  sycl_api::AddLaunch<float, double>(registry, "gemm", kLaunch);
+  sycl_api::AddVariant<float, double>(registry, "gemm", kPrepare);
 }
 
 const Registrar kSycl(RegisterSycl);

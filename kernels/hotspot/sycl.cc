@@ -8,7 +8,7 @@ namespace {
 constexpr uint64_t kHeight = 4;
 constexpr uint64_t kWidth = sycl_api::kGroupSize / kHeight;
 
-const auto kLaunch = []<typename T>(T, sycl::queue& queue, const Problem& problem,
+const auto kLaunch = []<typename T>(T, sycl_api::Queue& queue, const Problem& problem,
                                     const Buffers& buffers) {
   const uint64_t n = problem.size.n;
   const T* t = buffers[kTemperature].as<T>();

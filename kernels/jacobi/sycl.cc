@@ -4,7 +4,7 @@
 namespace fleetmark::kernels::jacobi {
 namespace {
 
-const auto kLaunch = []<typename T>(T, sycl::queue& queue, const Problem& problem,
+const auto kLaunch = []<typename T>(T, sycl_api::Queue& queue, const Problem& problem,
                                     const Buffers& buffers) {
   const uint64_t pitch = Pitch(problem.size.n);
   const int32_t* columns = buffers[kColumns].as<int32_t>();

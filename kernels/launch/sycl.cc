@@ -4,7 +4,8 @@
 namespace fleetmark::kernels::launch {
 namespace {
 
-Launcher PrepareLaunches(sycl_api::NoElement /*none*/, sycl::queue& queue, const Problem& problem) {
+Launcher PrepareLaunches(sycl_api::NoElement /*none*/, sycl_api::Queue& queue,
+                         const Problem& problem) {
   const auto launch = [&queue, n = problem.size.n](const Buffers& buffers) {
     auto* counter = buffers[kCounter].as<uint32_t>();
     for (uint64_t i = 0; i < n; ++i) queue.single_task([=] { ++*counter; });

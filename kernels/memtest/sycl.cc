@@ -4,7 +4,7 @@
 namespace fleetmark::kernels::memtest {
 namespace {
 
-void LaunchPasses(sycl_api::NoElement /*none*/, sycl::queue& queue, const Problem& problem,
+void LaunchPasses(sycl_api::NoElement /*none*/, sycl_api::Queue& queue, const Problem& problem,
                   const Buffers& buffers) {
   const Pattern pattern = PatternOf(problem);
   auto* words = buffers[kWords].as<uint32_t>();

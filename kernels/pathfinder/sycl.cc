@@ -13,7 +13,7 @@ constexpr int kStrip = sycl_api::kGroupSize;
 constexpr int kGoodColumns = kStrip - 2 * kRowsAtOnce;
 static_assert((kRows - 1) % (2 * kRowsAtOnce) == kRowsAtOnce, "the last launch must write kCosts");
 
-void Descend(sycl::queue& queue, uint64_t n, const int32_t* above, const int32_t* wall,
+void Descend(sycl_api::Queue& queue, uint64_t n, const int32_t* above, const int32_t* wall,
              int32_t* below) {
   const auto strip = [=](sycl::nd_item<1> item, const sycl::local_accessor<int32_t>& local) {
     const int x = item.get_local_id(0);
@@ -35,14 +35,25 @@ void Descend(sycl::queue& queue, uint64_t n, const int32_t* above, const int32_t
   sycl_api::ForGroups<int32_t, 2 * kStrip>(queue, CeilDiv(n, kGoodColumns), strip);
 }
 
-void LaunchDescents(int32_t /*zero*/, sycl::queue& queue, const Problem& problem,
+// For a CPU, whose cache holds the rows of costs anyway.
+void DescendOneRow(sycl_api::Queue& queue, uint64_t n, const int32_t* above, const int32_t* wall,
+                   int32_t* below) {
+  sycl_api::ForEach(queue, n, [=](uint64_t column) {
+    const int32_t left = column > 0 ? above[column - 1] : INT32_MAX;
+    const int32_t right = column + 1 < n ? above[column + 1] : INT32_MAX;
+    below[column] = wall[column] + sycl::min(above[column], sycl::min(left, right));
+  });
+}
+
+void LaunchDescents(int32_t /*zero*/, sycl_api::Queue& queue, const Problem& problem,
                     const Buffers& buffers) {
   const uint64_t n = problem.size.n;
   const int32_t* wall = buffers[kWall].as<int32_t>();
   int32_t* below = buffers[kCosts].as<int32_t>();
   int32_t* above = buffers[kSpare].as<int32_t>();
-  for (int row = 1; row < kRows; row += kRowsAtOnce) {
-    Descend(queue, n, row == 1 ? wall : above, wall + row * n, below);
+  const bool on_cpu = queue.on_cpu();
+  for (int row = 1; row < kRows; row += on_cpu ? 1 : kRowsAtOnce) {
+    (on_cpu ? DescendOneRow : Descend)(queue, n, row == 1 ? wall : above, wall + row * n, below);
     std::swap(above, below);
   }
 }

@@ -9,7 +9,7 @@ namespace {
 
 template <template <typename> typename Op, typename Integer>
 void AddReduction(Registry& registry, const std::string& kernel) {
-  const auto prepare = []<typename T>(T, sycl::queue& queue, const Problem& problem) {
+  const auto prepare = []<typename T>(T, sycl_api::Queue& queue, const Problem& problem) {
     return sycl_api::FoldLauncher<Op<T>, T>(queue, problem.size.n, [](const Buffers& buffers) {
       return sycl_api::ElementAt<T>{buffers[kIn].as<T>()};
     });

@@ -10,12 +10,22 @@ constexpr uint64_t kTile = kRun * sycl_api::kGroupSize;
 
 // Sums the tiles, scans those sums, and scans each tile from its sum. That reads the input twice,
 // but a single pass needs groups to wait for one another, which SYCL does not promise to allow.
-void Scan(sycl::queue& queue, uint64_t n, const uint32_t* in, uint32_t* out, uint32_t* totals) {
+void Scan(sycl_api::Queue& queue, uint64_t n, const uint32_t* in, uint32_t* out, uint32_t* totals) {
   using Plus = sycl::plus<uint32_t>;
   const uint64_t tiles = CeilDiv(n, kTile);
   if (tiles > 1) {
     sycl_api::FoldTiles<kTile, Plus>(queue, n, sycl_api::ElementAt<uint32_t>{in}, totals);
     Scan(queue, tiles, totals, totals, totals + tiles);
+  }
+  if (queue.on_cpu()) {
+    return sycl_api::ForEachAlone(queue, tiles, [=](uint64_t tile) {
+      uint32_t sum = tiles > 1 ? totals[tile] : 0;
+      for (uint64_t i = tile * kTile, end = sycl::min(n, i + kTile); i < end; ++i) {
+        const uint32_t value = in[i];
+        out[i] = sum;
+        sum += value;
+      }
+    });
   }
   queue.parallel_for(sycl_api::Groups(tiles), [=](sycl::nd_item<1> item) {
     const uint64_t first = item.get_global_id(0) * kRun;
@@ -35,7 +45,7 @@ void Scan(sycl::queue& queue, uint64_t n, const uint32_t* in, uint32_t* out, uin
   });
 }
 
-Launcher PrepareScan(uint32_t /*zero*/, sycl::queue& queue, const Problem& problem) {
+Launcher PrepareScan(uint32_t /*zero*/, sycl_api::Queue& queue, const Problem& problem) {
   const uint64_t n = problem.size.n;
   const auto totals = sycl_api::AllocateTotals<kTile, uint32_t>(queue, n);
   return {[=, &queue](const Buffers& buffers) {

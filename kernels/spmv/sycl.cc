@@ -7,7 +7,7 @@ namespace {
 // Work-items that share a row, so that together they read whole cache lines.
 constexpr uint64_t kTeam = 8;
 
-const auto kLaunch = []<typename T>(T, sycl::queue& queue, const Problem& problem,
+const auto kLaunch = []<typename T>(T, sycl_api::Queue& queue, const Problem& problem,
                                     const Buffers& buffers) {
   const uint64_t n = problem.size.n;
   const uint64_t* offsets = buffers[kOffsets].as<uint64_t>();
@@ -15,6 +15,16 @@ const auto kLaunch = []<typename T>(T, sycl::queue& queue, const Problem& proble
   const T* values = buffers[kValues].as<T>();
   const T* x = buffers[kX].as<T>();
   T* y = buffers[kY].as<T>();
+  if (queue.on_cpu()) {
+    constexpr uint64_t kRun = 256;
+    return sycl_api::ForEachAlone(queue, CeilDiv(n, kRun), [=](uint64_t run) {
+      for (uint64_t row = run * kRun; row < sycl::min(n, (run + 1) * kRun); ++row) {
+        T sum = 0;
+        for (uint64_t i = offsets[row]; i < offsets[row + 1]; ++i) sum += values[i] * x[columns[i]];
+        y[row] = sum;
+      }
+    });
+  }
   const auto rows = [=](sycl::nd_item<1> item, const sycl::local_accessor<T>& parts) {
     const uint64_t row = item.get_global_id(0) / kTeam;
     const uint64_t me = item.get_local_id(0);

@@ -5,7 +5,7 @@
 namespace fleetmark::kernels::stream {
 namespace {
 
-const auto kPrepareDot = []<typename T>(T, sycl::queue& queue, const Problem& problem) {
+const auto kPrepareDot = []<typename T>(T, sycl_api::Queue& queue, const Problem& problem) {
   return sycl_api::FoldLauncher<sycl::plus<T>, T>(queue, problem.size.n, [](const Buffers& set) {
     return [a = set[kA].as<T>(), b = set[kB].as<T>()](uint64_t i) { return a[i] * b[i]; };
   });

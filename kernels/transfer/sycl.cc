@@ -4,7 +4,7 @@
 namespace fleetmark::kernels::transfer {
 namespace {
 
-Launcher PrepareCopy(sycl_api::NoElement /*none*/, sycl::queue& queue, const Problem& problem) {
+Launcher PrepareCopy(sycl_api::NoElement /*none*/, sycl_api::Queue& queue, const Problem& problem) {
   const auto launch = [&queue](const Buffers& buffers) {
     queue.memcpy(buffers[kTo].as<char>(), buffers[kFrom].as<char>(), buffers[kTo].bytes);
   };

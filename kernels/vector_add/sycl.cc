@@ -4,7 +4,7 @@
 namespace fleetmark::kernels::vector_add {
 namespace {
 
-void LaunchWithCopies(float /*zero*/, sycl::queue& queue, const Problem& problem,
+void LaunchWithCopies(float /*zero*/, sycl_api::Queue& queue, const Problem& problem,
                       const Buffers& buffers) {
   const uint64_t n = problem.size.n;
   auto* a = buffers[kDeviceA].as<float>();

@@ -6,7 +6,6 @@
 #include <sycl/sycl.hpp>
 
 #include "kernels/backends/sycl/launch.h"
-#include "kernels/backends/sycl/sycl_device.h"
 
 namespace fleetmark::kernels::sycl_api {
 
@@ -18,7 +17,7 @@ struct ElementAt {
 
 // Sets out[t] to the fold of `term(i)` over tile t of the indexes below n. `Op` is one of SYCL's.
 template <uint64_t kTile, typename Op, typename T, typename Term>
-void FoldTiles(sycl::queue& queue, uint64_t n, Term term, T* out) {
+void FoldTiles(Queue& queue, uint64_t n, Term term, T* out) {
   queue.parallel_for(Groups(CeilDiv(n, kTile)), [=](sycl::nd_item<1> item) {
     const uint64_t start = item.get_group(0) * kTile;
     const uint64_t first = start + item.get_local_id(0);
@@ -36,14 +35,14 @@ void FoldTiles(sycl::queue& queue, uint64_t n, Term term, T* out) {
 
 // Room for the tiles' totals of every round.
 template <uint64_t kTile, typename T>
-std::shared_ptr<T[]> AllocateTotals(sycl::queue& queue, uint64_t n) {
-  return Allocate<T>(queue, 2 * CeilDiv(n, kTile));
+std::shared_ptr<T[]> AllocateTotals(Queue& queue, uint64_t n) {
+  return queue.Allocate<T>(2 * CeilDiv(n, kTile));
 }
 
 inline constexpr uint64_t kFoldTile = 16 * kGroupSize;
 
 template <typename Op, typename T, typename Term>
-void Fold(sycl::queue& queue, uint64_t n, Term term, T* totals, T* result) {
+void Fold(Queue& queue, uint64_t n, Term term, T* totals, T* result) {
   const uint64_t tiles = CeilDiv(n, kFoldTile);
   FoldTiles<kFoldTile, Op>(queue, n, term, tiles == 1 ? result : totals);
   if (tiles > 1) Fold<Op>(queue, tiles, ElementAt<T>{totals}, totals + tiles, result);
@@ -51,7 +50,7 @@ void Fold(sycl::queue& queue, uint64_t n, Term term, T* totals, T* result) {
 
 // Folds the terms that `terms_of(buffers)` gives into the one element of array 0.
 template <typename Op, typename T, typename TermsOf>
-Launcher FoldLauncher(sycl::queue& queue, uint64_t n, TermsOf terms_of) {
+Launcher FoldLauncher(Queue& queue, uint64_t n, TermsOf terms_of) {
   return {[=, &queue, totals = AllocateTotals<kFoldTile, T>(queue, n)](const Buffers& buffers) {
     Fold<Op>(queue, n, terms_of(buffers), totals.get(), buffers[0].as<T>());
   }};

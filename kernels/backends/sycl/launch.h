@@ -1,4 +1,4 @@
-// What the SYCL variants share: registration, and the two shapes of a launch.
+// What the SYCL variants share: registration, and the shapes of a launch.
 #pragma once
 
 #include <cstdint>
@@ -6,6 +6,7 @@
 #include <sycl/sycl.hpp>
 #include <type_traits>
 
+#include "kernels/backends/sycl/queue.h"
 #include "kernels/core/module.h"
 
 namespace fleetmark::kernels::sycl_api {
@@ -26,7 +27,7 @@ template <typename... Types, typename Prepare>
 void AddVariant(Registry& registry, const std::string& kernel, Prepare prepare,
                 const std::string& name = "tuned") {
   const auto typed = [prepare](Device& device, const Problem& problem, const Buffers&) {
-    auto& queue = *static_cast<sycl::queue*>(device.queue());
+    auto& queue = static_cast<Queue&>(*static_cast<sycl::queue*>(device.queue()));
     Launcher launcher;
     const auto try_type = [&](auto zero) {
       if (problem.precision == kPrecisionOf<decltype(zero)>)
@@ -42,7 +43,7 @@ void AddVariant(Registry& registry, const std::string& kernel, Prepare prepare,
 template <typename... Types, typename Launch>
 void AddLaunch(Registry& registry, const std::string& kernel, Launch launch,
                const std::string& name = "tuned") {
-  const auto prepare = [launch](auto zero, sycl::queue& queue, const Problem& problem) {
+  const auto prepare = [launch](auto zero, Queue& queue, const Problem& problem) {
     return Launcher{[=, &queue](const Buffers& buffers) { launch(zero, queue, problem, buffers); }};
   };
   AddVariant<Types...>(registry, kernel, prepare, name);
@@ -52,15 +53,23 @@ inline sycl::nd_range<1> Groups(uint64_t count) { return {count * kGroupSize, kG
 
 // Runs `body(i)` for each i below n.
 template <typename Body>
-void ForEach(sycl::queue& queue, uint64_t n, Body body) {
+void ForEach(Queue& queue, uint64_t n, Body body) {
   queue.parallel_for(Groups(CeilDiv(n, kGroupSize)), [=](sycl::nd_item<1> item) {
     if (const uint64_t i = item.get_global_id(0); i < n) body(i);
   });
 }
 
+// The same for a CPU, where `body` is a loop: groups of one keep the runtime from vectorising
+// across work-items, which would turn each one's consecutive reads into gathers.
+template <typename Body>
+void ForEachAlone(Queue& queue, uint64_t n, Body body) {
+  queue.parallel_for(sycl::nd_range<1>(n, 1),
+                     [=](sycl::nd_item<1> item) { body(item.get_global_id(0)); });
+}
+
 // Runs `body(item, local)` in each group, which shares `kLocal` elements of local memory.
 template <typename T, size_t kLocal, typename Body>
-void ForGroups(sycl::queue& queue, uint64_t groups, Body body) {
+void ForGroups(Queue& queue, uint64_t groups, Body body) {
   queue.submit([&](sycl::handler& handler) {
     const sycl::local_accessor<T> local(kLocal, handler);
     handler.parallel_for(Groups(groups), [=](sycl::nd_item<1> item) { body(item, local); });
@@ -70,7 +79,7 @@ void ForGroups(sycl::queue& queue, uint64_t groups, Body body) {
 // Sets array 0 to `formula` of the listed arrays' elements.
 template <typename Formula, int... kInputs>
 void AddElementwise(Registry& registry, const std::string& kernel) {
-  const auto launch = []<typename T>(T, sycl::queue& queue, const Problem& problem,
+  const auto launch = []<typename T>(T, Queue& queue, const Problem& problem,
                                      const Buffers& buffers) {
     [&](T* out, const auto*... in) {
       ForEach(queue, problem.size.n,

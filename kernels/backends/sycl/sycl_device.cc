@@ -1,7 +1,6 @@
 #include "kernels/backends/sycl/sycl_device.h"
 
 #include <atomic>
-#include <exception>
 #include <new>
 #include <optional>
 #include <string>
@@ -13,15 +12,11 @@
 namespace fleetmark::kernels::sycl_api {
 namespace {
 
-void RethrowFirst(const sycl::exception_list& errors) {
-  for (const std::exception_ptr& error : errors) std::rethrow_exception(error);
-}
-
 // Holds the queue for as long as it lives. The device gives up after about a tenth of a second, so
 // a runtime that blocks on a full queue, or a device that cannot see the store, costs only that.
 class Gate {
  public:
-  Gate(sycl::queue& queue, int* flag) : open_(*flag) {
+  Gate(Queue& queue, int* flag) : open_(*flag) {
     open_ = 0;
     const int most_polls = queue.get_device().is_cpu() ? 1 << 28 : 1 << 16;
     queue.single_task([most_polls, open = static_cast<volatile int*>(flag)] {
@@ -46,10 +41,8 @@ char* StagingPiece() {
 SyclDevice::SyclDevice(const sycl::device& device, DeviceInfo info)
     : info_(std::move(info)),
       device_(device),
-      // A context of its own, because the default one opens every device of the platform.
-      queue_(sycl::context(device), device, RethrowFirst,
-             {sycl::property::queue::in_order(), sycl::property::queue::enable_profiling()}),
-      gate_(Allocate<int>(queue_, 1, sycl::usm::alloc::host)) {}
+      queue_(device, info_),
+      gate_(queue_.Allocate<int>(1, sycl::usm::alloc::host)) {}
 
 void SyclDevice::Require(Precision precision) const {
   if (precision == Precision::kF64 && !device_.has(sycl::aspect::fp64)) {
@@ -81,9 +74,9 @@ std::shared_ptr<char[]> SyclDevice::Place(const Request& request) {
     throw Skipped("needs " + std::to_string(request.bytes) +
                   " bytes in one allocation, and the device allows " + std::to_string(most));
   }
-  if (request.placement == Placement::kDevice) return Allocate<char>(queue_, request.bytes);
+  if (request.placement == Placement::kDevice) return queue_.Allocate<char>(request.bytes);
   if (request.placement == Placement::kPinned) {
-    return Allocate<char>(queue_, request.bytes, sycl::usm::alloc::host);
+    return queue_.Allocate<char>(request.bytes, sycl::usm::alloc::host);
   }
   throw Unsupported("the sycl backend has no managed or peer memory");
 }

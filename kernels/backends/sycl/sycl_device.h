@@ -7,28 +7,10 @@
 #include <sycl/sycl.hpp>
 #include <vector>
 
+#include "kernels/backends/sycl/queue.h"
 #include "kernels/core/device.h"
-#include "kernels/core/errors.h"
 
 namespace fleetmark::kernels::sycl_api {
-
-// Memory that is freed with its last owner, once the queue has drained.
-template <typename T>
-std::shared_ptr<T[]> Allocate(sycl::queue& queue, uint64_t count,
-                              sycl::usm::alloc kind = sycl::usm::alloc::device) {
-  T* memory = sycl::aligned_alloc<T>(kArrayAlignment, count, queue, kind);
-  if (memory == nullptr) {
-    throw Skipped("needs " + std::to_string(count * sizeof(T)) + " more bytes than are free");
-  }
-  return {memory, [queue](T* allocated) mutable {
-            try {
-              queue.wait();
-              sycl::free(allocated, queue);
-            } catch (const sycl::exception&) {
-              // The device is lost, and the point has already failed for it.
-            }
-          }};
-}
 
 class SyclDevice : public Device {
  public:
@@ -45,14 +27,14 @@ class SyclDevice : public Device {
                            const std::function<void(int)>& enqueue) override;
   void Finish() override { queue_.wait_and_throw(); }
   // A sycl::queue.
-  void* queue() override { return &queue_; }
+  void* queue() override { return static_cast<sycl::queue*>(&queue_); }
 
  private:
   std::shared_ptr<char[]> Place(const Request& request);
 
   DeviceInfo info_;
   sycl::device device_;
-  sycl::queue queue_;
+  Queue queue_;
   // The device waits while this is 0.
   std::shared_ptr<int[]> gate_;
   std::vector<std::shared_ptr<char[]>> reserved_;
