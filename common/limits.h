@@ -25,6 +25,16 @@ inline constexpr std::size_t kMaxSuiteBytes = 64 << 10;
 // Any duration or age.
 inline constexpr std::int64_t kMaxDurationDays = 36'500;
 
+// Results in one imported file, and their bytes on the wire: in all, and each.
+inline constexpr std::size_t kMaxImportResults = 20'000'000;
+inline constexpr std::uint64_t kMaxImportBytes = std::uint64_t{32} << 30;
+inline constexpr std::size_t kMaxImportedResultBytes = 2 << 20;
+// A line of an imported text or CSV file.
+inline constexpr std::size_t kMaxImportLineBytes = 1 << 20;
+// One result of an imported JSON file, or all that surrounds the results, and its depth.
+inline constexpr std::size_t kMaxImportRecordBytes = 6 << 20;
+inline constexpr std::size_t kMaxImportNesting = 32;
+
 // Points in one job: 10,000 devices at 100 each.
 inline constexpr std::size_t kMaxJobPoints = 1'000'000;
 // Points of one job on one node.

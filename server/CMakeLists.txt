@@ -1,0 +1,62 @@
+find_package(SQLite3 REQUIRED)
+
+fleetmark_library(fleetmark_store
+  SOURCES
+    store/file_system.cc
+    store/jobs.cc
+    store/queue.cc
+    store/results.cc
+    store/schema.cc
+    store/selector_sql.cc
+    store/sqlite.cc
+    store/store.cc
+    store/tokens.cc
+  LINK fleetmark_admin_proto fleetmark_common fleetmark_history_proto fleetmark_process fleetmark_records_proto
+    SQLite::SQLite3)
+
+fleetmark_library(fleetmark_scheduler
+  SOURCES
+    ledger.cc
+    scheduler/choices.cc
+    scheduler/fleet.cc
+    scheduler/job_book.cc
+    scheduler/listings.cc
+    scheduler/name_check.cc
+    scheduler/node_points.cc
+    scheduler/planner.cc
+    scheduler/queued_task.cc
+    scheduler/request.cc
+    scheduler/sanitize.cc
+    scheduler/scheduler.cc
+    scheduler/targets.cc
+    scheduler/task_attempts.cc
+    scheduler/task_queue.cc
+  LINK fleetmark_dispatch_proto fleetmark_store)
+
+find_package(OpenSSL 3 REQUIRED)
+find_library(GRPC_REFLECTION grpc++_reflection HINTS ${grpc_LIBRARY_DIRS} REQUIRED)
+fleetmark_library(fleetmark_server
+  SOURCES
+    coordinator.cc
+    lifetime.cc
+    listen_address.cc
+    security/authenticator.cc
+    security/certificate.cc
+    security/gate.cc
+    security/init.cc
+    server.cc
+    services/admin_service.cc
+    services/dispatch_service.cc
+    services/history_service.cc
+    services/jobs_service.cc
+  LINK
+    fleetmark_admin_grpc
+    fleetmark_dispatch_grpc
+    fleetmark_history_grpc
+    fleetmark_jobs_grpc
+    fleetmark_rpc
+    fleetmark_scheduler
+    ${GRPC_REFLECTION}
+    OpenSSL::Crypto)
+
+fleetmark_program(benchd SOURCES main.cc LINK fleetmark_server)

@@ -1,0 +1,208 @@
+#include "server/coordinator.h"
+
+#include <algorithm>
+#include <chrono>
+#include <random>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "common/limits.h"
+#include "common/status_macros.h"
+#include "spdlog/spdlog.h"
+
+namespace fleetmark {
+namespace {
+
+// Each failure reloads the queue, which must not become a busy loop on a full disk.
+constexpr absl::Duration kPauseAfterFailure = absl::Milliseconds(250);
+
+absl::Status StoppingError() { return absl::UnavailableError("the coordinator is stopping"); }
+
+absl::Status TooManyStreams(const char* who, size_t limit) {
+  return absl::ResourceExhaustedError(
+      absl::StrCat("the coordinator is at its limit of ", limit, " ", who, "; try again later"));
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Coordinator>> Coordinator::Start(Store& store, Options options) {
+  const SchedulerOptions scheduling{.lease = options.lease, .seed = std::random_device()()};
+  std::unique_ptr<Coordinator> coordinator(new Coordinator(std::move(options)));
+  ASSIGN_OR_RETURN(coordinator->ledger_, Ledger::Open(store, scheduling, coordinator->Now()));
+  coordinator->thread_ = std::thread(&Coordinator::Run, coordinator.get());
+  return coordinator;
+}
+
+void Coordinator::Stop() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  wake_.notify_one();
+  if (thread_.joinable()) thread_.join();
+}
+
+void Coordinator::Post(std::function<absl::Status(Turn&)> change,
+                       std::function<void(absl::Status)> done) {
+  if (const std::lock_guard lock(mutex_); !stopping_) {
+    events_.push_back({std::move(change), std::move(done), {}});
+    return wake_.notify_one();
+  }
+  done(StoppingError());
+}
+
+void Coordinator::Submit(Submission submission) {
+  if (const std::lock_guard lock(mutex_); !stopping_) {
+    submissions_.push_back(std::move(submission));
+    return wake_.notify_one();
+  }
+  submission.done(StoppingError());
+}
+
+absl::StatusOr<SessionId> Coordinator::Connect(std::shared_ptr<WorkerStream> stream) {
+  const std::lock_guard lock(mutex_);
+  if (stopping_) return StoppingError();
+  if (streams_.size() >= kMaxWorkerStreams) return TooManyStreams("workers", kMaxWorkerStreams);
+  streams_[++last_session_] = std::move(stream);
+  return last_session_;
+}
+
+void Coordinator::Disconnect(SessionId session) {
+  Post(
+      [session](Turn& turn) {
+        turn.scheduler().Disconnect(turn.step(), session);
+        return absl::OkStatus();
+      },
+      [](const absl::Status&) {});
+  const std::lock_guard lock(mutex_);
+  streams_.erase(session);
+}
+
+absl::Status Coordinator::Follow(std::uint64_t job, std::shared_ptr<JobFollower> follower) {
+  const std::lock_guard lock(mutex_);
+  if (followers_.size() >= kMaxWatchStreams) return TooManyStreams("watchers", kMaxWatchStreams);
+  followers_.emplace(job, std::move(follower));
+  return absl::OkStatus();
+}
+
+void Coordinator::Unfollow(std::uint64_t job, const std::shared_ptr<JobFollower>& follower) {
+  const std::lock_guard lock(mutex_);
+  followers_.erase({job, follower});
+}
+
+Instant Coordinator::Now() const {
+  const auto uptime = std::chrono::steady_clock::now().time_since_epoch();
+  return {absl::Now(), absl::UnixEpoch() + absl::FromChrono(uptime) - stalled_};
+}
+
+void Coordinator::Run() {
+  std::vector<PendingSubmission> pending;
+  for (bool stopping = false; !stopping;) {
+    absl::Time due = ledger_->Inspect([](const Scheduler& one) { return one.NextDeadline(); });
+    for (const PendingSubmission& one : pending) due = std::min(due, one.patience_ends);
+
+    std::unique_lock lock(mutex_);
+    const absl::Duration wait =
+        std::clamp(due - Now().steady, absl::ZeroDuration(), absl::Hours(1));
+    wake_.wait_for(lock, absl::ToChronoNanoseconds(wait),
+                   [&] { return stopping_ || !events_.empty() || !submissions_.empty(); });
+    stopping = stopping_;
+    std::vector<Event> events = std::exchange(events_, {});
+    for (Submission& submission : std::exchange(submissions_, {})) {
+      // With no node named there is nothing to queue, so the call itself does the waiting.
+      const v1::SubmitRequest& request = submission.request;
+      const double asked = request.target().nodes().empty() ? request.wait_s() : 0;
+      const absl::Duration patience = std::max(options_.new_node_grace, absl::Seconds(asked));
+      pending.push_back({std::move(submission), Now().steady + patience, {}, {}});
+    }
+    lock.unlock();
+
+    if (!TakeStep(events, pending) && !stopping) absl::SleepFor(kPauseAfterFailure);
+  }
+  for (PendingSubmission& one : pending) one.submission.done(StoppingError());
+  CloseStreams(StoppingError());
+}
+
+bool Coordinator::TakeStep(std::vector<Event>& events,
+                           std::vector<PendingSubmission>& submissions) {
+  const Instant start = Now();
+  absl::StatusOr<Outbox> outbox = ledger_->Advance(start, [&](Turn& turn) {
+    for (Event& event : events) event.status = event.change(turn);
+    for (PendingSubmission& pending : submissions) Try(turn, pending);
+  });
+  stalled_ += std::max(Now().steady - start.steady - options_.lease / 16, absl::ZeroDuration());
+  if (options_.on_step) {
+    options_.on_step(ledger_->Inspect(
+        [](const Scheduler& one) { return one.HasOpenJobs() && one.fleet().HasWorkers(); }));
+  }
+
+  const absl::Status stored = outbox.status();
+  if (stored.ok() == failing_) {
+    failing_ = !stored.ok();
+    if (failing_) spdlog::error("cannot store anything: {}", std::string(stored.message()));
+  }
+  if (stored.ok()) {
+    Deliver(*std::move(outbox));
+  } else {
+    // Workers keep what has not been acknowledged, and send it again when they reconnect.
+    CloseStreams(absl::UnavailableError(stored.message()));
+  }
+  for (Event& event : events) event.done(stored.ok() ? event.status : stored);
+  std::erase_if(submissions, [&](PendingSubmission& pending) {
+    if (!stored.ok()) pending.reply = stored;
+    if (pending.reply) pending.submission.done(*pending.reply);
+    return pending.reply.has_value();
+  });
+  return stored.ok();
+}
+
+void Coordinator::Try(Turn& turn, PendingSubmission& pending) {
+  const std::uint64_t registrations = turn.scheduler().fleet().registrations();
+  const bool patient = turn.step().now.steady < pending.patience_ends;
+  if (pending.submission.abandoned()) {
+    pending.reply = absl::CancelledError("the caller has gone");
+    return;
+  }
+  if (patient && pending.tried_at == registrations) return;
+  pending.tried_at = registrations;
+  auto reply = turn.Submit(pending.submission.request, pending.submission.submitter);
+  if (!absl::IsNotFound(reply.status())) {
+    pending.reply = std::move(reply);
+  } else if (!patient) {
+    pending.reply = absl::InvalidArgumentError(reply.status().message());
+  }
+}
+
+void Coordinator::Deliver(Outbox outbox) {
+  // Streams and followers are called without the lock, because they call back.
+  const auto stream_of = [&](SessionId session) {
+    const std::lock_guard lock(mutex_);
+    const auto stream = streams_.find(session);
+    return stream == streams_.end() ? nullptr : stream->second;
+  };
+  for (Outbox::Letter& letter : outbox.letters) {
+    if (const auto stream = stream_of(letter.session)) stream->Send(std::move(letter.message));
+  }
+  for (const Outbox::Hangup& hangup : outbox.hangups) {
+    if (const auto stream = stream_of(hangup.session)) stream->Close(hangup.reason);
+  }
+  std::vector<std::shared_ptr<JobFollower>> followers;
+  for (const std::uint64_t job : outbox.changed_jobs) {
+    const std::lock_guard lock(mutex_);
+    for (auto one = followers_.lower_bound({job, nullptr});
+         one != followers_.end() && one->first == job; ++one) {
+      followers.push_back(one->second);
+    }
+  }
+  for (const auto& follower : followers) follower->Wake();
+}
+
+void Coordinator::CloseStreams(const absl::Status& reason) {
+  std::unique_lock lock(mutex_);
+  const auto streams = std::exchange(streams_, {});
+  lock.unlock();
+  for (const auto& [session, stream] : streams) stream->Close(reason);
+}
+
+}  // namespace fleetmark

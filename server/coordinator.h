@@ -1,0 +1,123 @@
+// The one thread that drives the scheduler.
+#ifndef FLEETMARK_SERVER_COORDINATOR_H_
+#define FLEETMARK_SERVER_COORDINATOR_H_
+
+#include <condition_variable>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "server/ledger.h"
+
+namespace fleetmark {
+
+// A worker's stream, as the coordinator uses it. No call may block.
+class WorkerStream {
+ public:
+  virtual ~WorkerStream() = default;
+  virtual void Send(v1::CoordinatorMessage message) = 0;
+  virtual void Close(const absl::Status& reason) = 0;
+};
+
+// Someone who follows a job.
+class JobFollower {
+ public:
+  virtual ~JobFollower() = default;
+  // The store has news of the job. Must not block.
+  virtual void Wake() = 0;
+};
+
+// Whatever arrives during one commit goes into the next together, so a busy fleet shares its disk
+// flushes and a quiet one waits for nothing. Replies are made only after the commit.
+//
+// Safe to call from any thread, and no call blocks. Callbacks run on the coordinator's thread.
+class Coordinator {
+ public:
+  struct Options {
+    absl::Duration lease = absl::Seconds(30);
+    // How long a submit waits for a worker that may have just started.
+    absl::Duration new_node_grace = absl::Seconds(5);
+    // Told after each step whether some job is unfinished while a worker is connected.
+    std::function<void(bool working)> on_step;
+  };
+
+  struct Submission {
+    // Normalised.
+    v1::SubmitRequest request;
+    std::string submitter;
+    // Whether the caller has gone.
+    std::function<bool()> abandoned;
+    std::function<void(absl::StatusOr<v1::SubmitResponse>)> done;
+  };
+
+  static absl::StatusOr<std::unique_ptr<Coordinator>> Start(Store& store, Options options);
+  ~Coordinator() { Stop(); }
+
+  // Stores what has already arrived, ends the workers' streams and refuses further calls. Attempts
+  // are left as they are, for the next start.
+  void Stop();
+
+  // Runs `change` in the next step. `done` gets its status, or the reason that nothing was stored.
+  void Post(std::function<absl::Status(Turn&)> change, std::function<void(absl::Status)> done);
+  void Submit(Submission submission);
+
+  absl::StatusOr<SessionId> Connect(std::shared_ptr<WorkerStream> stream);
+  void Disconnect(SessionId session);
+
+  absl::Status Follow(std::uint64_t job, std::shared_ptr<JobFollower> follower);
+  void Unfollow(std::uint64_t job, const std::shared_ptr<JobFollower>& follower);
+
+  // For Inspect, which may wait for a step.
+  const Ledger& ledger() const { return *ledger_; }
+
+ private:
+  struct Event {
+    std::function<absl::Status(Turn&)> change;
+    std::function<void(absl::Status)> done;
+    absl::Status status;
+  };
+  struct PendingSubmission {
+    Submission submission;
+    absl::Time patience_ends;
+    // The count of registrations when it was last tried.
+    std::optional<std::uint64_t> tried_at;
+    std::optional<absl::StatusOr<v1::SubmitResponse>> reply;
+  };
+
+  explicit Coordinator(Options options) : options_(std::move(options)) {}
+  Instant Now() const;
+  void Run();
+  // Returns whether the step was stored.
+  bool TakeStep(std::vector<Event>& events, std::vector<PendingSubmission>& submissions);
+  static void Try(Turn& turn, PendingSubmission& pending);
+  void Deliver(Outbox outbox);
+  void CloseStreams(const absl::Status& reason);
+
+  const Options options_;
+  std::unique_ptr<Ledger> ledger_;
+  // Time in which steps kept heartbeats from being read. It does not count against leases.
+  absl::Duration stalled_;
+  bool failing_ = false;
+
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  bool stopping_ = false;
+  std::vector<Event> events_;
+  std::vector<Submission> submissions_;
+  SessionId last_session_ = 0;
+  std::map<SessionId, std::shared_ptr<WorkerStream>> streams_;
+  std::set<std::pair<std::uint64_t, std::shared_ptr<JobFollower>>> followers_;
+  std::thread thread_;
+};
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_SERVER_COORDINATOR_H_

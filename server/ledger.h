@@ -1,0 +1,73 @@
+// The scheduler and the store, kept in agreement.
+#ifndef FLEETMARK_SERVER_LEDGER_H_
+#define FLEETMARK_SERVER_LEDGER_H_
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <random>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "server/scheduler/scheduler.h"
+#include "server/store/queue.h"
+#include "server/store/store.h"
+
+namespace fleetmark {
+
+// A step that is under way, inside its transaction.
+class Turn {
+ public:
+  Turn(Scheduler& scheduler, Step& step, QueueJournal& journal)
+      : scheduler_(scheduler), step_(step), journal_(journal) {}
+
+  // As Scheduler::Submit, but a repeated request id returns the same job.
+  absl::StatusOr<v1::SubmitResponse> Submit(const v1::SubmitRequest& request,
+                                            const std::string& submitter);
+  absl::StatusOr<v1::Job> Cancel(std::uint64_t job);
+
+  Scheduler& scheduler() { return scheduler_; }
+  Step& step() { return step_; }
+
+ private:
+  Scheduler& scheduler_;
+  Step& step_;
+  QueueJournal& journal_;
+};
+
+// Runs each step of the scheduler in one transaction. It has no thread or clock of its own. Advance
+// is for one thread, and the rest for any.
+class Ledger {
+ public:
+  static absl::StatusOr<std::unique_ptr<Ledger>> Open(Store& store, const SchedulerOptions& options,
+                                                      Instant now);
+
+  // Runs `events`, finishes the step and commits. After an error nothing of the step has happened,
+  // and the scheduler is as after a restart: every worker must connect again.
+  absl::StatusOr<Outbox> Advance(Instant now, const std::function<void(Turn&)>& events);
+
+  // Calls `look` with the scheduler, between steps.
+  template <typename Look>
+  auto Inspect(Look look) const {
+    const std::lock_guard lock(mutex_);
+    return look(std::as_const(*scheduler_));
+  }
+
+ private:
+  Ledger(Store& store, const SchedulerOptions& options)
+      : store_(store), lease_(options.lease), seeds_(options.seed) {}
+  absl::Status Restore(Instant now);
+
+  Store& store_;
+  const absl::Duration lease_;
+  std::mt19937_64 seeds_;
+  mutable std::mutex mutex_;
+  std::unique_ptr<Scheduler> scheduler_;
+  // The scheduler is ahead of the disk, and could not yet be restored.
+  bool stale_ = false;
+};
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_SERVER_LEDGER_H_

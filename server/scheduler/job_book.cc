@@ -1,0 +1,119 @@
+#include "server/scheduler/job_book.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_format.h"
+#include "common/names.h"
+#include "common/rates.h"
+#include "common/selector.h"
+#include "common/timestamps.h"
+
+namespace fleetmark {
+namespace {
+
+// Empty when the outcome reaches the floor, or has no such figure.
+std::string Shortfall(const v1::Floor& floor, const v1::Outcome& outcome) {
+  const auto judge = [](bool measured, double value, double least, const char* unit) {
+    if (!measured || value >= least) return std::string();
+    return absl::StrFormat("%.6g%s is below the floor of %.6g%s", value, unit, least, unit);
+  };
+  switch (floor.least_case()) {
+    case v1::Floor::kGbPerS:
+      return judge(outcome.has_gb_per_s(), outcome.gb_per_s(), floor.gb_per_s(), " GB/s");
+    case v1::Floor::kGflopPerS:
+      return judge(outcome.has_gflop_per_s(), outcome.gflop_per_s(), floor.gflop_per_s(),
+                   " GFLOP/s");
+    case v1::Floor::kPctOfPeak:
+      return judge(outcome.has_pct_of_peak(), outcome.pct_of_peak(), floor.pct_of_peak(),
+                   "% of peak");
+    case v1::Floor::kSustainedRatio:
+      return judge(outcome.has_soak(), outcome.soak().sustained_ratio(), floor.sustained_ratio(),
+                   " of initial speed");
+    default:
+      return "";
+  }
+}
+
+// Returns whether the result missed one.
+bool ApplyFloors(const v1::PointSet& set, v1::Result& result) {
+  v1::Outcome& outcome = *result.mutable_outcome();
+  if (outcome.verdict() != v1::VERDICT_OK) return false;
+  for (const v1::Floor& floor : set.floors()) {
+    if (!floor.model().empty() && !ModelMatches(floor.model(), result.device().model())) continue;
+    const std::string shortfall = Shortfall(floor, outcome);
+    if (shortfall.empty()) continue;
+    outcome.set_reason(shortfall);
+    if (!HasFlag(outcome, "below_floor")) outcome.add_flags("below_floor");
+    return true;
+  }
+  return false;
+}
+
+void CountVerdict(v1::Job& job, v1::Verdict verdict) {
+  auto& tallies = *job.mutable_tallies();
+  auto tally = std::find_if(tallies.begin(), tallies.end(),
+                            [&](const v1::Job::Tally& one) { return one.verdict() == verdict; });
+  if (tally != tallies.end()) return tally->set_results(tally->results() + 1);
+  tallies.Add()->set_verdict(verdict);
+  tallies.rbegin()->set_results(1);
+  std::sort(tallies.begin(), tallies.end(),
+            [](const auto& a, const auto& b) { return a.verdict() < b.verdict(); });
+}
+
+}  // namespace
+
+OpenJob& JobBook::Add(OpenJob job) {
+  const std::uint64_t id = job.record.id();
+  return jobs_[id] = std::move(job);
+}
+
+OpenJob* JobBook::Find(std::uint64_t id) {
+  const auto job = jobs_.find(id);
+  return job == jobs_.end() ? nullptr : &job->second;
+}
+
+void JobBook::Record(Step& step, OpenJob& job, int point_set, v1::Result result,
+                     std::uint64_t point, const std::string& token) {
+  v1::Job& record = job.record;
+  record.set_results(record.results() + 1);
+  CountVerdict(record, result.outcome().verdict());
+  if (ApplyFloors(job.request.point_sets(point_set), result)) {
+    record.set_below_floor(record.below_floor() + 1);
+  }
+  result.set_job(record.id());
+  result.set_sequence(record.results());
+  // The stored column has microseconds, and selectors must agree with the record.
+  *result.mutable_time() = ToTimestamp(absl::FromUnixMicros(absl::ToUnixMicros(step.now.wall)));
+  result.set_tag(record.tag());
+  result.set_source(kOwnSource);
+  step.journal.AddResult(std::move(result), point, token);
+  NoteChanged(job);
+}
+
+void JobBook::NoteStarted(OpenJob& job) {
+  if (job.record.state() != v1::Job::STATE_QUEUED) return;
+  job.record.set_state(v1::Job::STATE_RUNNING);
+  NoteChanged(job);
+}
+
+void JobBook::UpdateState(const Step& step, OpenJob& job) {
+  v1::Job& record = job.record;
+  if (record.has_ended() || !job.awaited.empty() || record.results() < record.points()) return;
+  *record.mutable_ended() = ToTimestamp(step.now.wall);
+  if (record.state() != v1::Job::STATE_CANCELLED) record.set_state(v1::Job::STATE_DONE);
+}
+
+void JobBook::Flush(Step& step) {
+  for (const std::uint64_t id : std::exchange(changed_, {})) {
+    OpenJob& job = jobs_.at(id);
+    UpdateState(step, job);
+    step.journal.SaveJob(job.record);
+    step.outbox.changed_jobs.push_back(id);
+    if (!job.record.has_ended() || !job.tasks.empty()) continue;
+    step.journal.CloseJob(id);
+    jobs_.erase(id);
+  }
+}
+
+}  // namespace fleetmark

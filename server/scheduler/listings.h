@@ -1,0 +1,21 @@
+// What the fleet has, as the Jobs service lists it.
+#ifndef FLEETMARK_SERVER_SCHEDULER_LISTINGS_H_
+#define FLEETMARK_SERVER_SCHEDULER_LISTINGS_H_
+
+#include "absl/status/statusor.h"
+#include "fleetmark/v1/jobs.pb.h"
+#include "server/scheduler/scheduler.h"
+
+namespace fleetmark {
+
+// In natural order. `now` is when a connected node was last seen.
+absl::StatusOr<v1::ListNodesResponse> ListNodes(const Scheduler& scheduler,
+                                                const v1::ListNodesRequest& request,
+                                                absl::Time now);
+
+absl::StatusOr<v1::ListKernelsResponse> ListKernels(const Fleet& fleet,
+                                                    const v1::ListKernelsRequest& request);
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_SERVER_SCHEDULER_LISTINGS_H_

@@ -1,0 +1,51 @@
+// The points that a request comes to on one node.
+#ifndef FLEETMARK_SERVER_SCHEDULER_NODE_POINTS_H_
+#define FLEETMARK_SERVER_SCHEDULER_NODE_POINTS_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "fleetmark/stored/records.pb.h"
+#include "fleetmark/v1/jobs.pb.h"
+#include "server/scheduler/fleet.h"
+
+namespace fleetmark {
+
+struct NodePoint {
+  // In the order in which one set's points run.
+  enum class Company {
+    // Beside whatever the node's other devices are doing.
+    kAny,
+    // With the same point on the other chosen devices.
+    kTogether,
+    // With nothing else on the node.
+    kAlone,
+    // From one device to another, with nothing else on the node.
+    kPair,
+  };
+
+  // Its `device` is a place in NodePoints::devices.
+  stored::PointList::Item item;
+  Company company = Company::kAny;
+  // Whether a soak also needs the node to itself.
+  bool measures_host = false;
+};
+
+struct NodePoints {
+  // The last stands for the node as a whole, and has no id.
+  std::vector<DeviceView> devices;
+  // In the order of the request's sets.
+  std::vector<NodePoint> points;
+  // The node has no accelerator, so the CPU was chosen for the caller.
+  bool chose_cpu = false;
+};
+
+// Fails only past the limit of points. What the node cannot do comes with its verdict. A node never
+// seen, or one with no devices, gets points that have no device.
+absl::StatusOr<NodePoints> ListNodePoints(const Fleet& fleet, const std::string& node,
+                                          const v1::SubmitRequest& request);
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_SERVER_SCHEDULER_NODE_POINTS_H_

@@ -1,0 +1,177 @@
+#include "server/scheduler/planner.h"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "common/durations.h"
+#include "common/limits.h"
+#include "common/status_macros.h"
+#include "server/scheduler/name_check.h"
+#include "server/scheduler/node_points.h"
+#include "server/scheduler/request.h"
+#include "server/scheduler/targets.h"
+
+namespace fleetmark {
+namespace {
+
+using Company = NodePoint::Company;
+
+// Packs a node's points into as few tasks as their order and company allow, because each task pays
+// for the start of a runner.
+class TaskPacker {
+ public:
+  TaskPacker(const std::string& node, const std::vector<DeviceView>& devices)
+      : node_(node), devices_(devices) {}
+
+  void Add(NodePoint point) {
+    const size_t device = point.item.device();
+    if (point.item.verdict() != v1::VERDICT_UNSPECIFIED) {
+      return Append(decided_.empty() ? decided_.emplace_back() : decided_.back(), std::move(point));
+    }
+    // Those that share a task share a worker.
+    const bool is_joint = point.company == Company::kTogether || point.company == Company::kPair;
+    const FleetWorker* owner = devices_[device].owner;
+    const Lane lane = is_joint ? Lane(true, owner ? owner->session : 0) : Lane(false, device);
+    const Phase phase(point.company, is_joint ? point.item.point_set() : 0, point.measures_host);
+    if (phase != phase_ && (is_joint || last_lane_.first)) open_.clear();
+    phase_ = phase;
+    last_lane_ = lane;
+
+    const bool alone =
+        point.company == Company::kAlone || point.company == Company::kPair || point.measures_host;
+    auto open = open_.find(lane);
+    // With one accelerator there is nobody to keep waiting, so host work may join the rest.
+    if (open == open_.end() || drafts_[open->second].points.items_size() == kMostItems ||
+        (drafts_[open->second].record.alone() != alone && !HasOneAccelerator())) {
+      open = open_.insert_or_assign(lane, drafts_.size()).first;
+      drafts_.emplace_back().record.set_together(point.company == Company::kTogether);
+    }
+    Draft& draft = drafts_[open->second];
+    if (alone) draft.record.set_alone(true);
+    for (const DeviceView& view : devices_) {
+      const std::string& peer = point.item.point().peer();
+      if (!peer.empty() && view.device().id() == peer) PlaceOf(draft, view.device());
+    }
+    Append(draft, std::move(point));
+  }
+
+  std::vector<PlannedTask> Finish(Interner<stored::PointList>& lists) {
+    std::vector<PlannedTask> tasks;
+    for (std::vector<Draft>* drafts : {&decided_, &drafts_}) {
+      for (Draft& draft : *drafts) {
+        draft.record.set_node(node_);
+        const std::string points = std::exchange(draft.points, {}).SerializeAsString();
+        tasks.push_back({std::move(draft.record), lists.Intern(points)});
+      }
+    }
+    return tasks;
+  }
+
+ private:
+  static constexpr int kMostItems = kMostTaskPoints;
+  struct Draft {
+    stored::Task record;
+    stored::PointList points;
+  };
+  // A worker's joint work, or one device's own.
+  using Lane = std::pair<bool, std::uint64_t>;
+  using Phase = std::tuple<Company, std::uint32_t, bool>;
+
+  bool HasOneAccelerator() const {
+    // The last entry is the node as a whole.
+    return std::count_if(devices_.begin(), devices_.end() - 1,
+                         [](const DeviceView& view) { return IsAccelerator(view.device()); }) == 1;
+  }
+
+  static int PlaceOf(Draft& draft, const v1::Device& device) {
+    for (int i = 0; i < draft.record.devices_size(); ++i) {
+      if (draft.record.devices(i).id() == device.id()) return i;
+    }
+    *draft.record.add_devices() = device;
+    return draft.record.devices_size() - 1;
+  }
+
+  void Append(Draft& draft, NodePoint point) {
+    point.item.set_device(PlaceOf(draft, devices_[point.item.device()].device()));
+    *draft.points.add_items() = std::move(point.item);
+  }
+
+  const std::string& node_;
+  const std::vector<DeviceView>& devices_;
+  std::vector<Draft> decided_;
+  std::vector<Draft> drafts_;
+  // The draft that each lane may still add to.
+  std::map<Lane, size_t> open_;
+  Phase phase_;
+  Lane last_lane_;
+};
+
+std::vector<std::string> NoticesFor(const v1::SubmitRequest& request, const JobPlan& plan,
+                                    std::vector<std::string> cpu_nodes) {
+  std::vector<std::string> notices;
+  if (!cpu_nodes.empty()) {
+    notices.push_back("no accelerator on " + BriefHostlist(std::move(cpu_nodes)) +
+                      ", so the CPU is measured");
+  }
+  std::vector<std::string> absent;
+  for (const auto& [node, points] : plan.awaited) absent.push_back(node);
+  if (!absent.empty()) {
+    notices.push_back(absl::StrCat("waiting up to ", DescribeDuration(WaitOf(request)),
+                                   " for a worker on ", BriefHostlist(std::move(absent))));
+  }
+  return notices;
+}
+
+}  // namespace
+
+absl::StatusOr<NodePlan> PlanNode(const Fleet& fleet, const std::string& node,
+                                  const v1::SubmitRequest& request,
+                                  Interner<stored::PointList>& lists) {
+  ASSIGN_OR_RETURN(NodePoints listed, ListNodePoints(fleet, node, request));
+  std::ranges::stable_sort(listed.points, {}, [](const NodePoint& point) {
+    return std::tuple(point.item.point_set(), point.company, point.measures_host);
+  });
+  TaskPacker packer(node, listed.devices);
+  for (NodePoint& point : listed.points) packer.Add(std::move(point));
+  return NodePlan{packer.Finish(lists), listed.points.size(), listed.chose_cpu};
+}
+
+absl::StatusOr<JobPlan> PlanJob(const Fleet& fleet, const v1::SubmitRequest& request,
+                                Interner<stored::PointList>& lists) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> nodes, ResolveNodes(fleet, request));
+  const auto is_online = [&](const std::string& name) {
+    const FleetNode* node = fleet.FindNode(name);
+    return node != nullptr && node->online();
+  };
+  if (const absl::Status mistake = CheckNames(fleet, nodes, request); !mistake.ok()) {
+    return std::ranges::any_of(nodes, is_online) ? mistake : absl::NotFoundError(mistake.message());
+  }
+
+  JobPlan plan;
+  std::vector<std::string> cpu_nodes;
+  for (const std::string& node : nodes) {
+    ASSIGN_OR_RETURN(NodePlan part, PlanNode(fleet, node, request, lists));
+    plan.points += part.points;
+    if (plan.points > kMaxJobPoints) {
+      return absl::OutOfRangeError(
+          absl::StrCat("the job is past the limit of ", kMaxJobPoints, " points; split it"));
+    }
+    if (part.chose_cpu) cpu_nodes.push_back(node);
+    if (!is_online(node)) {
+      plan.awaited[node] = part.points;
+      continue;
+    }
+    for (PlannedTask& task : part.tasks) plan.tasks.push_back(std::move(task));
+  }
+  if (plan.points == 0) {
+    return absl::InvalidArgumentError("no backend on " + BriefHostlist(nodes) +
+                                      " has that combination; `benchctl kernels` shows what does");
+  }
+  plan.summary = SummarizeRequest(request, BriefHostlist(nodes));
+  plan.notices = NoticesFor(request, plan, std::move(cpu_nodes));
+  return plan;
+}
+
+}  // namespace fleetmark

@@ -1,0 +1,57 @@
+#include "server/scheduler/queued_task.h"
+
+#include <algorithm>
+
+#include "common/text.h"
+
+namespace fleetmark {
+
+bool QueuedTask::Honours(const std::string& worker_id, const std::string& token) const {
+  return running() && attempt.token == token && attempt.worker_id == worker_id;
+}
+
+std::vector<std::string> QueuedTask::NeededDevices() const {
+  if (record.devices_size() == 1) return {record.devices(0).id()};
+  std::vector<std::string> needed;
+  for (int place = 0; place < record.devices_size(); ++place) {
+    const std::string& device = record.devices(place).id();
+    for (size_t i = 0; i < ended.size(); ++i) {
+      const bool uses = std::cmp_equal(item(i).device(), place) || item(i).point().peer() == device;
+      if (ended[i] || !uses) continue;
+      needed.push_back(device);
+      break;
+    }
+  }
+  return needed;
+}
+
+v1::Task QueuedTask::ToMessage() const {
+  v1::Task message;
+  message.set_token(attempt.token);
+  message.mutable_devices()->Assign(held.begin(), held.end());
+  message.set_together(record.together());
+  for (size_t i = 0; i < ended.size(); ++i) {
+    if (ended[i]) continue;
+    v1::Task::Item& sent = *message.add_items();
+    sent.set_point_id(id * kMostTaskPoints + i);
+    sent.set_device(record.devices(item(i).device()).id());
+    *sent.mutable_point() = item(i).point();
+    *sent.mutable_options() = job->request.point_sets(item(i).point_set()).options();
+  }
+  return message;
+}
+
+absl::Duration QueuedTask::LongestSilence() const {
+  double longest = 0;
+  for (const v1::PointSet& set : job->request.point_sets()) {
+    longest = std::max(longest, set.options().point_timeout_s() + set.options().soak_s());
+  }
+  // A runner may also wait for a stale one's lock, start, and be started again after a timeout.
+  return 3 * absl::Seconds(longest) + absl::Minutes(5);
+}
+
+std::uint64_t TaskOfToken(const std::string& token) {
+  return ParseDigits(std::string_view(token).substr(0, token.find('-'))).value_or(0);
+}
+
+}  // namespace fleetmark

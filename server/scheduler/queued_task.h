@@ -1,0 +1,55 @@
+// A task between its planning and its last result.
+#ifndef FLEETMARK_SERVER_SCHEDULER_QUEUED_TASK_H_
+#define FLEETMARK_SERVER_SCHEDULER_QUEUED_TASK_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "server/scheduler/job_book.h"
+#include "server/scheduler/journal.h"
+
+namespace fleetmark {
+
+struct QueuedTask {
+  bool running() const { return !attempt.token.empty(); }
+  const stored::PointList::Item& item(size_t index) const {
+    return points->message.items(static_cast<int>(index));
+  }
+
+  // The lease check: whether a worker's report under `token` may be stored.
+  bool Honours(const std::string& worker_id, const std::string& token) const;
+
+  // The ids of the devices that its unfinished points need.
+  std::vector<std::string> NeededDevices() const;
+
+  // The unfinished points, for the worker of the current attempt.
+  v1::Task ToMessage() const;
+
+  // The longest that a working runner can go without ending a point.
+  absl::Duration LongestSilence() const;
+
+  std::uint64_t id = 0;
+  OpenJob* job = nullptr;
+  stored::Task record;
+  SharedPoints points;
+  // For each point, whether it has its result.
+  std::vector<bool> ended;
+  size_t unfinished = 0;
+
+  Attempt attempt;
+  // The devices that the current attempt holds.
+  std::vector<std::string> held;
+  // When the lease ends or, while no worker owns the devices, when the points become unreachable.
+  absl::Time deadline = absl::InfiniteFuture();
+  // The lease is not renewed past this, so that a worker which only sends heartbeats loses it.
+  absl::Time progress_due;
+};
+
+// The id of the task that an attempt's token was made for, or 0.
+std::uint64_t TaskOfToken(const std::string& token);
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_SERVER_SCHEDULER_QUEUED_TASK_H_

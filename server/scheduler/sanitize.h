@@ -1,0 +1,29 @@
+// Makes what a worker sends fit to store, whatever it is.
+#ifndef FLEETMARK_SERVER_SCHEDULER_SANITIZE_H_
+#define FLEETMARK_SERVER_SCHEDULER_SANITIZE_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "fleetmark/v1/dispatch.pb.h"
+
+namespace fleetmark {
+
+// A registration that has been checked.
+struct Enrolment {
+  // Without its kernels.
+  v1::Registration registration;
+  // Those, as a serialised stored.Catalog, which is a tenth the size.
+  std::string catalog;
+};
+
+// Refuses a registration that has a bad name or is past a limit. Cuts long descriptions.
+absl::StatusOr<Enrolment> Enrol(v1::Registration registration);
+
+// Cuts texts and lists to their limits and drops impossible readings. An outcome whose verdict or
+// times are impossible becomes FAILED, and says why. Rates are derived afresh.
+void Sanitize(v1::Report& report);
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_SERVER_SCHEDULER_SANITIZE_H_

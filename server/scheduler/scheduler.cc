@@ -1,0 +1,210 @@
+#include "server/scheduler/scheduler.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "common/durations.h"
+#include "common/hostlist.h"
+#include "common/limits.h"
+#include "common/status_macros.h"
+#include "common/timestamps.h"
+#include "server/scheduler/planner.h"
+#include "server/scheduler/request.h"
+#include "server/scheduler/targets.h"
+
+namespace fleetmark {
+
+Scheduler::Scheduler(SavedState saved, const SchedulerOptions& options, Instant now)
+    : lease_(options.lease),
+      fleet_(std::move(saved.nodes), std::move(saved.catalogs)),
+      queue_(fleet_, book_, options.lease, options.seed) {
+  for (SavedState::SavedJob& one : saved.jobs) {
+    OpenJob& job =
+        book_.Add({std::move(one.record), std::move(one.request), std::move(one.awaited)});
+    // Nodes could not appear while the coordinator was away, so they get time to reconnect.
+    const absl::Duration wait = WaitOf(job.request);
+    const absl::Duration left = FromTimestamp(job.record.submitted()) + wait - now.wall;
+    Await(job, now.steady + std::clamp(left, std::min(wait, lease_), wait));
+  }
+  for (SavedState::SavedTask& task : saved.tasks) queue_.Restore(std::move(task), now.steady);
+}
+
+absl::StatusOr<v1::SubmitResponse> Scheduler::Submit(Step& step, const v1::SubmitRequest& request,
+                                                     const std::string& submitter) {
+  ASSIGN_OR_RETURN(JobPlan plan, PlanJob(fleet_, request, point_lists_));
+  RETURN_IF_ERROR(CheckRoomFor(plan.points));
+
+  v1::Job record;
+  record.set_state(v1::Job::STATE_QUEUED);
+  *record.mutable_submitted() = ToTimestamp(step.now.wall);
+  record.set_submitter(submitter);
+  record.set_summary(plan.summary);
+  record.set_tag(request.tag());
+  record.set_suite(request.suite());
+  record.set_points(plan.points);
+  record.set_id(step.journal.OpenJob(record, request));
+  if (record.id() == 0) return absl::InternalError("the job could not be stored");
+
+  OpenJob& job = book_.Add({std::move(record), request, std::move(plan.awaited)});
+  for (const auto& [node, points] : job.awaited) {
+    step.journal.AddAwaitedNode(job.record.id(), node, points);
+  }
+  Await(job, step.now.steady + WaitOf(request));
+  for (PlannedTask& task : plan.tasks) queue_.Add(step, job, std::move(task));
+  JobBook::UpdateState(step, job);
+
+  v1::SubmitResponse response;
+  *response.mutable_job() = job.record;
+  response.mutable_notices()->Assign(plan.notices.begin(), plan.notices.end());
+  return response;
+}
+
+absl::Status Scheduler::CheckRoomFor(std::uint64_t points) const {
+  for (const auto& [id, job] : book_.jobs()) points += job.record.points() - job.record.results();
+  if (book_.jobs().size() < kMaxOpenJobs && points <= kMaxOpenPoints) return absl::OkStatus();
+  return absl::OutOfRangeError(absl::StrCat("the queue is at its limit of ", kMaxOpenJobs,
+                                            " jobs or ", kMaxOpenPoints,
+                                            " points; wait for some jobs to end, or cancel them"));
+}
+
+void Scheduler::Cancel(Step& step, std::uint64_t id) {
+  OpenJob* job = book_.Find(id);
+  if (job == nullptr) return;
+  JobBook::UpdateState(step, *job);
+  if (job->record.has_ended()) return;
+  job->record.set_state(v1::Job::STATE_CANCELLED);
+  while (!job->awaited.empty()) {
+    StopAwaiting(step, *job, std::string(job->awaited.begin()->first), v1::VERDICT_CANCELLED,
+                 "the job was cancelled");
+  }
+  queue_.Cancel(step, *job);
+  JobBook::UpdateState(step, *job);
+  step.journal.SaveJob(job->record);
+}
+
+absl::StatusOr<std::vector<std::string>> Scheduler::SetRetired(Step& step,
+                                                               const std::string& hostlist,
+                                                               bool retired) {
+  ASSIGN_OR_RETURN(std::vector<std::string> names, ExpandHostlist(hostlist));
+  std::vector<std::string> unknown = names;
+  std::erase_if(unknown, [&](const std::string& name) { return fleet_.FindNode(name); });
+  if (!unknown.empty()) return absl::InvalidArgumentError(UnknownNodes(fleet_, unknown).message());
+  for (const std::string& name : names) fleet_.SetRetired(step, name, retired);
+  return names;
+}
+
+void Scheduler::Register(Step& step, SessionId session, Enrolment enrolment) {
+  const std::string node = enrolment.registration.node();
+  const FleetWorker* before = fleet_.FindWorker(node, enrolment.registration.worker_id());
+  const FleetWorker* on_stream = fleet_.FindWorker(session);
+  if (on_stream != nullptr && on_stream != before) {
+    return HangUp(step, session,
+                  absl::InvalidArgumentError("a stream cannot change its node or worker_id"));
+  }
+  if (before != nullptr && before->session != session) {
+    const bool is_late = before->session > session;
+    HangUp(step, std::min(before->session, session),
+           absl::UnavailableError("the worker has a newer stream"));
+    if (is_late) return;
+  }
+  const FleetNode* known = fleet_.FindNode(node);
+  if (on_stream == nullptr && known != nullptr && known->workers.size() >= kMaxNodeWorkers) {
+    return HangUp(step, session,
+                  absl::OutOfRangeError(absl::StrCat(node, " is at the limit of ", kMaxNodeWorkers,
+                                                     " workers; stop some")));
+  }
+
+  const bool is_new = fleet_.Register(step, session, std::move(enrolment));
+  const FleetWorker& worker = *fleet_.FindWorker(session);
+  v1::Welcome& welcome = *step.outbox.SendTo(session).mutable_welcome();
+  welcome.set_heartbeat_s(absl::ToDoubleSeconds(lease_ / 4));
+  welcome.set_lease_s(absl::ToDoubleSeconds(lease_));
+  // On a stream that is already open, a task may have crossed the registration.
+  if (on_stream == nullptr) queue_.ReleaseUnlisted(step, worker);
+  if (is_new) queue_.TakeOver(step, worker);
+  for (const std::string& token : worker.registration.attempts()) queue_.Renew(step, worker, token);
+
+  std::set<std::uint64_t> waiting;
+  for (const auto& [until, id] : awaiting_) {
+    if (book_.Find(id)->awaited.contains(node)) waiting.insert(id);
+  }
+  for (const std::uint64_t id : waiting) StopAwaiting(step, *book_.Find(id), node);
+}
+
+void Scheduler::Receive(Step& step, SessionId session, v1::WorkerMessage message) {
+  const FleetWorker* worker = fleet_.FindWorker(session);
+  if (worker == nullptr) return;
+  fleet_.Hear(session, step.now.steady);
+  for (const std::string& token : message.heartbeat().attempts()) {
+    queue_.Renew(step, *worker, token);
+  }
+  if (message.has_report()) queue_.Report(step, *worker, std::move(*message.mutable_report()));
+  if (message.has_release()) queue_.Release(step, *worker, message.release().token());
+  if (message.has_farewell()) {
+    queue_.HandBack(step, *worker);
+    HangUp(step, session, absl::OkStatus());
+  }
+}
+
+void Scheduler::Disconnect(Step& step, SessionId session) { fleet_.Remove(step, session); }
+
+void Scheduler::Finish(Step& step) {
+  // Owners are settled first, so that a worker which is just in time saves its tasks.
+  queue_.Dispatch(step, fleet_.TakeChangedNodes(step));
+  // A frozen worker would otherwise be given the next attempt too.
+  for (const SessionId session : queue_.Expire(step)) {
+    HangUp(step, session, absl::UnavailableError("the worker was silent for a whole lease"));
+  }
+  while (!awaiting_.empty() && awaiting_.begin()->first <= step.now.steady) {
+    OpenJob& job = *book_.Find(awaiting_.begin()->second);
+    const std::string node = job.awaited.begin()->first;
+    StopAwaiting(step, job, node, v1::VERDICT_UNREACHABLE,
+                 absl::StrCat("no worker appeared on ", node, " within ",
+                              DescribeDuration(WaitOf(job.request))));
+  }
+  queue_.Dispatch(step, fleet_.TakeChangedNodes(step));
+  book_.Flush(step);
+}
+
+absl::Time Scheduler::NextDeadline() const {
+  return std::min(queue_.NextDeadline(),
+                  awaiting_.empty() ? absl::InfiniteFuture() : awaiting_.begin()->first);
+}
+
+void Scheduler::Await(OpenJob& job, absl::Time until) {
+  if (job.awaited.empty()) return;
+  job.awaited_until = until;
+  awaiting_.emplace(until, job.record.id());
+}
+
+void Scheduler::StopAwaiting(Step& step, OpenJob& job, const std::string& node,
+                             std::optional<v1::Verdict> verdict, const std::string& reason) {
+  const std::uint64_t expected = job.awaited.extract(node).mapped();
+  step.journal.RemoveAwaitedNode(job.record.id(), node);
+  if (job.awaited.empty()) awaiting_.erase({job.awaited_until, job.record.id()});
+  book_.NoteChanged(job);
+
+  absl::StatusOr<NodePlan> plan = PlanNode(fleet_, node, job.request, point_lists_);
+  job.record.set_points(job.record.points() - expected + (plan.ok() ? plan->points : 1));
+  if (!plan.ok()) {
+    v1::Result result;
+    result.set_node(node);
+    result.mutable_outcome()->set_verdict(v1::VERDICT_SKIPPED);
+    result.mutable_outcome()->set_reason(std::string(plan.status().message()));
+    return book_.Record(step, job, 0, std::move(result), 0, "");
+  }
+  for (PlannedTask& task : plan->tasks) {
+    if (verdict) {
+      queue_.Dismiss(step, job, std::move(task), *verdict, reason);
+    } else {
+      queue_.Add(step, job, std::move(task));
+    }
+  }
+}
+
+void Scheduler::HangUp(Step& step, SessionId session, absl::Status reason) {
+  fleet_.Remove(step, session);
+  step.outbox.hangups.push_back({session, std::move(reason)});
+}
+
+}  // namespace fleetmark

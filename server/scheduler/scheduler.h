@@ -1,0 +1,77 @@
+// Decides what runs where, and what each point's one result is.
+#ifndef FLEETMARK_SERVER_SCHEDULER_SCHEDULER_H_
+#define FLEETMARK_SERVER_SCHEDULER_SCHEDULER_H_
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "server/scheduler/fleet.h"
+#include "server/scheduler/job_book.h"
+#include "server/scheduler/step.h"
+#include "server/scheduler/task_queue.h"
+
+namespace fleetmark {
+
+struct SchedulerOptions {
+  absl::Duration lease = absl::Seconds(30);
+  // Makes attempts' tokens.
+  std::uint64_t seed = 0;
+};
+
+// A state machine with no threads, no clock and no I/O but the step's journal. A step is any number
+// of the calls that take one, then Finish. Not thread-safe.
+class Scheduler {
+ public:
+  Scheduler(SavedState saved, const SchedulerOptions& options, Instant now);
+  Scheduler(const Scheduler&) = delete;
+  Scheduler& operator=(const Scheduler&) = delete;
+
+  // Takes a normalised request, and changes nothing if it fails. NOT_FOUND is a mistake that a
+  // worker's arrival could put right.
+  absl::StatusOr<v1::SubmitResponse> Submit(Step& step, const v1::SubmitRequest& request,
+                                            const std::string& submitter);
+  // Does nothing to a job that has ended.
+  void Cancel(Step& step, std::uint64_t job);
+  // Returns the nodes' names.
+  absl::StatusOr<std::vector<std::string>> SetRetired(Step& step, const std::string& hostlist,
+                                                      bool retired);
+
+  void Register(Step& step, SessionId session, Enrolment enrolment);
+  // Takes a Heartbeat, a sanitised Report, a Release or a Farewell.
+  void Receive(Step& step, SessionId session, v1::WorkerMessage message);
+  void Disconnect(Step& step, SessionId session);
+
+  // Acts on deadlines, starts tasks and saves jobs.
+  void Finish(Step& step);
+  // When, on the steady clock, a step is due even if nothing happens.
+  absl::Time NextDeadline() const;
+
+  const Fleet& fleet() const { return fleet_; }
+  bool IsBusy(const std::string& device) const { return queue_.IsHeld(device); }
+  bool HasOpenJobs() const { return !book_.jobs().empty(); }
+
+ private:
+  void Await(OpenJob& job, absl::Time until);
+  // Plans an awaited node. Its points run, or else end with `verdict`.
+  void StopAwaiting(Step& step, OpenJob& job, const std::string& node,
+                    std::optional<v1::Verdict> verdict = {}, const std::string& reason = "");
+  void HangUp(Step& step, SessionId session, absl::Status reason);
+  absl::Status CheckRoomFor(std::uint64_t points) const;
+
+  const absl::Duration lease_;
+  Fleet fleet_;
+  JobBook book_;
+  TaskQueue queue_;
+  Interner<stored::PointList> point_lists_;
+  // The jobs that await nodes, by when they give up.
+  std::set<std::pair<absl::Time, std::uint64_t>> awaiting_;
+};
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_SERVER_SCHEDULER_SCHEDULER_H_

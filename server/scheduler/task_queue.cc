@@ -1,0 +1,172 @@
+// Keeping tasks and ending their points. Attempts are in task_attempts.cc.
+#include "server/scheduler/task_queue.h"
+
+#include <algorithm>
+
+namespace fleetmark {
+namespace {
+
+QueuedTask MakeQueuedTask(OpenJob& job, stored::Task record, SharedPoints points) {
+  QueuedTask task;
+  task.job = &job;
+  task.record = std::move(record);
+  task.record.set_job(job.record.id());
+  task.points = std::move(points);
+  task.unfinished = task.points->message.items_size();
+  task.ended.resize(task.unfinished);
+  return task;
+}
+
+}  // namespace
+
+TaskQueue::TaskQueue(const Fleet& fleet, JobBook& book, absl::Duration lease, std::uint64_t seed)
+    : fleet_(fleet), book_(book), lease_(lease), random_(seed) {}
+
+void TaskQueue::Restore(SavedState::SavedTask saved, absl::Time now) {
+  OpenJob& job = *book_.Find(saved.record.job());
+  QueuedTask task = MakeQueuedTask(job, std::move(saved.record), std::move(saved.points));
+  task.id = saved.id;
+  task.attempt = std::move(saved.attempt);
+  task.ended = std::move(saved.ended);
+  task.unfinished = std::ranges::count(task.ended, false);
+  Insert(std::move(task));
+  QueuedTask& restored = tasks_.at(saved.id);
+  if (!restored.running()) return;
+  // Its runners may still be on devices whose points have all ended, unless another has those now.
+  for (const v1::Device& device : restored.record.devices()) {
+    if (!IsHeld(device.id())) restored.held.push_back(device.id());
+  }
+  for (const std::string& device : restored.NeededDevices()) {
+    if (!IsHeld(device)) continue;
+    std::erase(tasks_.at(holders_.at(device)).held, device);
+    restored.held.push_back(device);
+  }
+  Hold(restored, now);
+}
+
+void TaskQueue::Add(Step& step, OpenJob& job, PlannedTask planned) {
+  QueuedTask task = MakeQueuedTask(job, std::move(planned.record), std::move(planned.points));
+  if (task.item(0).verdict() != v1::VERDICT_UNSPECIFIED) {
+    for (size_t i = 0; i < task.ended.size(); ++i) {
+      EndPoint(step, task, i, task.item(i).verdict(), task.item(i).reason());
+    }
+    return;
+  }
+  task.id = step.journal.AddTask(task.record, task.points->bytes);
+  Insert(std::move(task));
+}
+
+void TaskQueue::Dismiss(Step& step, OpenJob& job, PlannedTask planned, v1::Verdict verdict,
+                        const std::string& reason) {
+  QueuedTask task = MakeQueuedTask(job, std::move(planned.record), std::move(planned.points));
+  EndUnfinished(step, task, verdict, reason);
+}
+
+void TaskQueue::Cancel(Step& step, OpenJob& job) {
+  const std::string reason = "the job was cancelled";
+  for (const std::uint64_t id : std::set(job.tasks)) {
+    QueuedTask& task = tasks_.at(id);
+    EndUnfinished(step, task, v1::VERDICT_CANCELLED, reason);
+    if (!task.running()) {
+      Remove(step, task);
+    } else if (const FleetWorker* worker = WorkerOf(task)) {
+      v1::Abort& abort = *step.outbox.SendTo(worker->session).mutable_abort();
+      abort.set_token(task.attempt.token);
+      abort.set_reason(reason);
+    }
+  }
+}
+
+absl::Time TaskQueue::NextDeadline() const {
+  if (!nodes_to_dispatch_.empty()) return absl::InfinitePast();
+  return deadlines_.empty() ? absl::InfiniteFuture() : deadlines_.begin()->first;
+}
+
+QueuedTask* TaskQueue::Find(std::uint64_t id) {
+  const auto task = tasks_.find(id);
+  return task == tasks_.end() ? nullptr : &task->second;
+}
+
+std::vector<QueuedTask*> TaskQueue::TasksOn(const std::string& node) {
+  std::vector<QueuedTask*> tasks;
+  if (const auto ids = by_node_.find(node); ids != by_node_.end()) {
+    for (const std::uint64_t id : ids->second) tasks.push_back(&tasks_.at(id));
+  }
+  return tasks;
+}
+
+const FleetWorker* TaskQueue::WorkerOf(const QueuedTask& task) const {
+  return task.running() ? fleet_.FindWorker(task.record.node(), task.attempt.worker_id) : nullptr;
+}
+
+void TaskQueue::Insert(QueuedTask task) {
+  const std::uint64_t id = task.id;
+  // Only a journal that has failed gives an id twice, and its step is about to be undone.
+  if (tasks_.contains(id)) return;
+  task.job->tasks.insert(id);
+  by_node_[task.record.node()].insert(id);
+  nodes_to_dispatch_.insert(task.record.node());
+  tasks_[id] = std::move(task);
+}
+
+void TaskQueue::Remove(Step& step, QueuedTask& task) {
+  const std::uint64_t id = task.id;
+  step.journal.RemoveTask(id);
+  SetDeadline(task, absl::InfiniteFuture());
+  task.job->tasks.erase(id);
+  if (task.job->tasks.empty()) book_.NoteChanged(*task.job);
+  by_node_[task.record.node()].erase(id);
+  nodes_to_dispatch_.insert(task.record.node());
+  tasks_.erase(id);
+}
+
+void TaskQueue::SetDeadline(QueuedTask& task, absl::Time deadline) {
+  if (deadline == task.deadline) return;
+  deadlines_.erase({task.deadline, task.id});
+  task.deadline = deadline;
+  if (deadline != absl::InfiniteFuture()) deadlines_.emplace(deadline, task.id);
+}
+
+void TaskQueue::EndPoint(Step& step, QueuedTask& task, size_t index, v1::Report report) {
+  const stored::PointList::Item& item = task.item(index);
+  v1::Result result;
+  result.set_node(task.record.node());
+  *result.mutable_point() = item.point();
+  *result.mutable_outcome() = std::move(*report.mutable_outcome());
+
+  const v1::Device& planned = task.record.devices(item.device());
+  const FleetWorker* worker = WorkerOf(task);
+  const v1::AttachedDevice* attached = worker ? worker->Find(planned.id()) : nullptr;
+  if (!planned.id().empty()) *result.mutable_device() = attached ? attached->device() : planned;
+  // The runner knows best what it measured, but may not report as another device.
+  if (report.has_device() && report.device().id() == planned.id()) {
+    result.mutable_device()->MergeFrom(report.device());
+  }
+  if (worker != nullptr) {
+    *result.mutable_labels() = worker->registration.labels();
+  } else if (const FleetNode* node = fleet_.FindNode(task.record.node())) {
+    *result.mutable_labels() = node->record.labels();
+  }
+
+  task.ended[index] = true;
+  --task.unfinished;
+  book_.Record(step, *task.job, item.point_set(), std::move(result),
+               task.id == 0 ? 0 : task.id * kMostTaskPoints + index, report.token());
+}
+
+void TaskQueue::EndPoint(Step& step, QueuedTask& task, size_t index, v1::Verdict verdict,
+                         const std::string& reason) {
+  v1::Report own;
+  own.mutable_outcome()->set_verdict(verdict);
+  own.mutable_outcome()->set_reason(reason);
+  EndPoint(step, task, index, std::move(own));
+}
+
+void TaskQueue::EndUnfinished(Step& step, QueuedTask& task, v1::Verdict verdict,
+                              const std::string& reason) {
+  for (size_t i = 0; i < task.ended.size(); ++i) {
+    if (!task.ended[i]) EndPoint(step, task, i, verdict, reason);
+  }
+}
+
+}  // namespace fleetmark

@@ -1,0 +1,93 @@
+// Tasks, their attempts and their leases.
+#ifndef FLEETMARK_SERVER_SCHEDULER_TASK_QUEUE_H_
+#define FLEETMARK_SERVER_SCHEDULER_TASK_QUEUE_H_
+
+#include <cstdint>
+#include <map>
+#include <random>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "server/scheduler/fleet.h"
+#include "server/scheduler/job_book.h"
+#include "server/scheduler/planner.h"
+#include "server/scheduler/queued_task.h"
+
+namespace fleetmark {
+
+inline constexpr int kMostAttempts = 3;
+
+class TaskQueue {
+ public:
+  TaskQueue(const Fleet& fleet, JobBook& book, absl::Duration lease, std::uint64_t seed);
+
+  // A live attempt gets a fresh lease.
+  void Restore(SavedState::SavedTask saved, absl::Time now);
+
+  // Queues the task, unless its points already have their verdicts.
+  void Add(Step& step, OpenJob& job, PlannedTask planned);
+  // Ends every point of a task that was never queued.
+  void Dismiss(Step& step, OpenJob& job, PlannedTask planned, v1::Verdict verdict,
+               const std::string& reason);
+  // A running task keeps its devices until its worker releases it or its lease ends.
+  void Cancel(Step& step, OpenJob& job);
+
+  // The worker's messages.
+  void Renew(Step& step, const FleetWorker& worker, const std::string& token);
+  void Report(Step& step, const FleetWorker& worker, v1::Report report);
+  void Release(Step& step, const FleetWorker& worker, const std::string& token);
+  // Ends the worker's attempts that it does not list on a new stream.
+  void ReleaseUnlisted(Step& step, const FleetWorker& worker);
+  // Queues the worker's attempts again without counting them as lost.
+  void HandBack(Step& step, const FleetWorker& worker);
+  // Ends the attempts of disconnected workers on a new worker's devices.
+  void TakeOver(Step& step, const FleetWorker& worker);
+
+  // Acts on the deadlines that have passed. Returns the workers that fell silent for a whole lease.
+  std::set<SessionId> Expire(Step& step);
+  // Starts what can start on the nodes where something has changed.
+  void Dispatch(Step& step, const std::set<std::string>& changed_nodes);
+  // When Expire or Dispatch next has work.
+  absl::Time NextDeadline() const;
+
+  bool IsHeld(const std::string& device) const { return holders_.contains(device); }
+
+ private:
+  QueuedTask* Find(std::uint64_t id);
+  std::vector<QueuedTask*> TasksOn(const std::string& node);
+  const FleetWorker* WorkerOf(const QueuedTask& task) const;
+  void Insert(QueuedTask task);
+  void Remove(Step& step, QueuedTask& task);
+  void SetDeadline(QueuedTask& task, absl::Time deadline);
+  void Hold(QueuedTask& task, absl::Time now);
+
+  // Returns how many points it started.
+  size_t DispatchNode(Step& step, const FleetNode& node);
+  void FailMissing(Step& step, QueuedTask& task, const std::vector<DeviceView>& missing);
+  void Start(Step& step, QueuedTask& task, const FleetWorker& worker);
+  // Frees the devices, and queues the unfinished points again if an attempt is left.
+  void EndAttempt(Step& step, QueuedTask& task, const std::string& cause);
+
+  void EndPoint(Step& step, QueuedTask& task, size_t index, v1::Report report);
+  void EndPoint(Step& step, QueuedTask& task, size_t index, v1::Verdict verdict,
+                const std::string& reason);
+  void EndUnfinished(Step& step, QueuedTask& task, v1::Verdict verdict, const std::string& reason);
+
+  const Fleet& fleet_;
+  JobBook& book_;
+  const absl::Duration lease_;
+  std::mt19937_64 random_;
+  std::map<std::uint64_t, QueuedTask> tasks_;
+  // Each node's tasks, oldest first.
+  std::map<std::string, std::set<std::uint64_t>> by_node_;
+  absl::flat_hash_map<std::string, std::uint64_t> holders_;
+  std::set<std::pair<absl::Time, std::uint64_t>> deadlines_;
+  std::set<std::string> nodes_to_dispatch_;
+};
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_SERVER_SCHEDULER_TASK_QUEUE_H_

@@ -1,0 +1,65 @@
+// A running coordinator: the store, the scheduler's thread and the services on one address.
+#ifndef FLEETMARK_SERVER_SERVER_H_
+#define FLEETMARK_SERVER_SERVER_H_
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "server/coordinator.h"
+#include "server/security/authenticator.h"
+#include "server/store/store.h"
+#include "server/thread_pool.h"
+
+namespace fleetmark {
+
+struct ServerOptions {
+  std::filesystem::path db;
+  // HOST:PORT, where port 0 picks a free one, or unix:PATH.
+  std::string listen;
+  // In PEM. Both empty means no TLS.
+  std::string certificate_file;
+  std::string key_file;
+  // Serves other machines even without TLS and tokens.
+  bool insecure = false;
+  // Refuses to start without TLS and tokens, even on loopback.
+  bool require_authentication = false;
+  // Asks for no token, because only the owner can reach the socket.
+  bool private_socket = false;
+  Store::Options store;
+  Coordinator::Options coordinator;
+};
+
+class Server {
+ public:
+  // INVALID_ARGUMENT is a mistake in the options.
+  static absl::StatusOr<std::unique_ptr<Server>> Start(const ServerOptions& options);
+  // Stores what has arrived, ends every call and closes the database.
+  ~Server();
+
+  // With the port that was picked.
+  const std::string& address() const { return address_; }
+  Store& store() { return *store_; }
+  Coordinator& coordinator() { return *coordinator_; }
+  Authenticator& authenticator() { return *authenticator_; }
+
+ private:
+  struct Rpc;
+
+  Server();
+  absl::Status Listen(const ServerOptions& options);
+
+  std::unique_ptr<Store> store_;
+  std::unique_ptr<Authenticator> authenticator_;
+  std::unique_ptr<Coordinator> coordinator_;
+  ThreadPool queries_{8};
+  ThreadPool watches_{3};
+  std::unique_ptr<Rpc> rpc_;
+  std::string address_;
+};
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_SERVER_SERVER_H_

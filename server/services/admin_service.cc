@@ -1,0 +1,121 @@
+#include <fstream>
+#include <mutex>
+
+#include "absl/time/clock.h"
+#include "fleetmark/v1/admin.grpc.pb.h"
+#include "server/coordinator.h"
+#include "server/paging.h"
+#include "server/security/authenticator.h"
+#include "server/services/services.h"
+#include "spdlog/spdlog.h"
+
+namespace fleetmark {
+namespace {
+
+// Backup takes gRPC's synchronous form.
+using AdminBase = v1::Admin::WithCallbackMethod_CreateToken<
+    v1::Admin::WithCallbackMethod_ListTokens<v1::Admin::WithCallbackMethod_RevokeToken<
+        v1::Admin::WithCallbackMethod_Retire<v1::Admin::Service>>>>;
+
+class AdminService : public AdminBase {
+ public:
+  explicit AdminService(const ServiceContext& context) : context_(context) {}
+
+  grpc::ServerUnaryReactor* CreateToken(grpc::CallbackServerContext* call,
+                                        const v1::CreateTokenRequest* request,
+                                        v1::CreateTokenResponse* response) override {
+    return AnswerOn(
+        context_.queries, call, response,
+        [this, request]() -> absl::StatusOr<v1::CreateTokenResponse> {
+          if (!context_.authenticator.enabled()) {
+            return absl::FailedPreconditionError(
+                "this coordinator does not authenticate; stop it and run `benchd init`");
+          }
+          auto created = context_.authenticator.Create(*request, absl::Now());
+          if (created.ok()) spdlog::info("created the token {}", request->name());
+          return created;
+        });
+  }
+
+  grpc::ServerUnaryReactor* ListTokens(grpc::CallbackServerContext* call,
+                                       const v1::ListTokensRequest* request,
+                                       v1::ListTokensResponse* response) override {
+    return AnswerOn(context_.queries, call, response,
+                    [this, request] { return context_.authenticator.List(*request); });
+  }
+
+  grpc::ServerUnaryReactor* RevokeToken(grpc::CallbackServerContext* call,
+                                        const v1::RevokeTokenRequest* request,
+                                        v1::RevokeTokenResponse* response) override {
+    // Not behind slow queries, one of which may be what the operator wants to stop.
+    return AnswerOn(context_.watches, call, response,
+                    [this, request]() -> absl::StatusOr<v1::RevokeTokenResponse> {
+                      v1::RevokeTokenResponse revoked;
+                      ASSIGN_OR_RETURN(*revoked.mutable_token(),
+                                       context_.authenticator.Revoke(request->name(), absl::Now()));
+                      spdlog::info("revoked the token {}", request->name());
+                      return revoked;
+                    });
+  }
+
+  grpc::ServerUnaryReactor* Retire(grpc::CallbackServerContext* call,
+                                   const v1::RetireRequest* request,
+                                   v1::RetireResponse* response) override {
+    grpc::ServerUnaryReactor* reactor = call->DefaultReactor();
+    context_.coordinator.Post(
+        [=](Turn& turn) {
+          ASSIGN_OR_RETURN(
+              const std::vector<std::string> nodes,
+              turn.scheduler().SetRetired(turn.step(), request->nodes(), !request->undo()));
+          response->mutable_nodes()->Assign(nodes.begin(), nodes.end());
+          return absl::OkStatus();
+        },
+        [=](const absl::Status& status) { reactor->Finish(ToGrpcStatus(status)); });
+    return reactor;
+  }
+
+  grpc::Status Backup(grpc::ServerContext* /*call*/, const v1::BackupRequest* /*request*/,
+                      grpc::ServerWriter<v1::BackupResponse>* writer) override {
+    absl::StatusOr<std::ifstream> copy = OpenCopy();
+    if (!copy.ok()) return ToGrpcStatus(copy.status());
+    v1::BackupResponse piece;
+    piece.set_total_bytes(copy->tellg());
+    copy->seekg(0);
+    for (size_t left = piece.total_bytes(); left > 0; left -= piece.data().size()) {
+      std::string& data = *piece.mutable_data();
+      data.resize(std::min(left, kPageBytes));
+      if (!copy->read(data.data(), std::ssize(data))) {
+        return {grpc::StatusCode::INTERNAL, "the coordinator cannot read its copy of the database"};
+      }
+      if (!writer->Write(piece)) return grpc::Status::CANCELLED;
+    }
+    return grpc::Status::OK;
+  }
+
+ private:
+  // The copy is made beside the database, because /tmp is often small or shared. It loses its name
+  // at once, so that it goes when the stream does. Positioned at its end.
+  absl::StatusOr<std::ifstream> OpenCopy() {
+    const std::lock_guard lock(copy_mutex_);
+    const std::filesystem::path path = context_.store.path().string() + "-backup";
+    std::error_code absent;
+    std::filesystem::remove(path, absent);
+    const absl::Status copied = context_.store.CopyTo(path);
+    std::ifstream copy(path, std::ios::binary | std::ios::ate);
+    std::filesystem::remove(path, absent);
+    RETURN_IF_ERROR(copied);
+    if (!copy) return absl::InternalError("the coordinator cannot open its copy of the database");
+    return copy;
+  }
+
+  const ServiceContext context_;
+  std::mutex copy_mutex_;
+};
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> MakeAdminService(const ServiceContext& context) {
+  return std::make_unique<AdminService>(context);
+}
+
+}  // namespace fleetmark

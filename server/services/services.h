@@ -1,0 +1,68 @@
+// The gRPC services. Each only translates: the work is the coordinator's or the store's, and the
+// caller's role has been checked before a handler runs.
+#ifndef FLEETMARK_SERVER_SERVICES_SERVICES_H_
+#define FLEETMARK_SERVER_SERVICES_SERVICES_H_
+
+#include <memory>
+#include <utility>
+
+#include "common/grpc_status.h"
+#include "common/status_macros.h"
+#include "grpcpp/grpcpp.h"
+#include "grpcpp/impl/service_type.h"
+#include "server/store/store.h"
+#include "server/thread_pool.h"
+
+namespace fleetmark {
+
+class Authenticator;
+class Coordinator;
+
+// What a service may use. All of it outlives the service.
+struct ServiceContext {
+  Store& store;
+  Coordinator& coordinator;
+  Authenticator& authenticator;
+  // For calls that read the store, however slowly.
+  ThreadPool& queries;
+  // For watchers alone, so that a slow query does not delay their results.
+  ThreadPool& watches;
+};
+
+std::unique_ptr<grpc::Service> MakeAdminService(const ServiceContext& context);
+std::unique_ptr<grpc::Service> MakeDispatchService(const ServiceContext& context);
+std::unique_ptr<grpc::Service> MakeHistoryService(const ServiceContext& context);
+std::unique_ptr<grpc::Service> MakeJobsService(const ServiceContext& context);
+
+// Answers a unary call with what `answer()` returns, a StatusOr of the response, on `pool`.
+template <typename Response, typename Answer>
+grpc::ServerUnaryReactor* AnswerOn(ThreadPool& pool, grpc::CallbackServerContext* call,
+                                   Response* response, Answer answer) {
+  grpc::ServerUnaryReactor* reactor = call->DefaultReactor();
+  pool.Post([=] {
+    if (call->IsCancelled()) return reactor->Finish(grpc::Status::CANCELLED);
+    absl::StatusOr<Response> answered = answer();
+    const grpc::Status status = ToGrpcStatus(answered.status());
+    if (answered.ok()) *response = *std::move(answered);
+    reactor->Finish(status);
+  });
+  return reactor;
+}
+
+// The same, with `answer(db)` on a snapshot of the store.
+template <typename Response, typename Answer>
+grpc::ServerUnaryReactor* AnswerFromStore(const ServiceContext& context,
+                                          grpc::CallbackServerContext* call, Response* response,
+                                          Answer answer) {
+  return AnswerOn(context.queries, call, response, [&store = context.store, answer] {
+    absl::StatusOr<Response> answered;
+    const absl::Status status =
+        store.Read([&](Database& db) { return (answered = answer(db)).status(); });
+    if (!status.ok()) answered = status;
+    return answered;
+  });
+}
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_SERVER_SERVICES_SERVICES_H_

@@ -1,0 +1,140 @@
+#include "server/store/queue.h"
+
+#include <map>
+#include <utility>
+
+#include "common/status_macros.h"
+#include "server/store/jobs.h"
+#include "server/store/results.h"
+
+namespace fleetmark {
+namespace {
+
+absl::Status DamagedQueue() {
+  return absl::DataLossError("the database holds a damaged queue; restore it from a backup");
+}
+
+absl::Status LoadNodes(Database& db, SavedState& state) {
+  Query query = db.Select("SELECT record, retired, catalog FROM nodes");
+  while (query.Next()) {
+    SavedState::SavedNode& node = state.nodes.emplace_back();
+    query.MergeInto(0, node.record);
+    node.retired = query.Integer(1) != 0;
+    node.catalog = state.catalogs.Intern(query.Text(2));
+    if (node.catalog == nullptr) return DamagedQueue();
+  }
+  return query.status();
+}
+
+absl::Status LoadJobs(Database& db, SavedState& state) {
+  Query query = db.Select("SELECT id, record, request FROM open_jobs CROSS JOIN jobs ON id = job");
+  while (query.Next()) {
+    SavedState::SavedJob& job = state.jobs.emplace_back();
+    query.MergeInto(1, job.record);
+    query.MergeInto(2, job.request);
+    job.record.set_id(query.Id(0));
+    Query awaited = db.Select("SELECT node, points FROM awaited_nodes WHERE job = ?", query.Id(0));
+    while (awaited.Next()) job.awaited[awaited.Text(0)] = awaited.Id(1);
+    RETURN_IF_ERROR(awaited.status());
+  }
+  return query.status();
+}
+
+// The scheduler follows a task's references without checking them.
+bool IsWhole(const SavedState::SavedTask& task, const std::map<std::uint64_t, int>& sets_by_job) {
+  const auto sets = sets_by_job.find(task.record.job());
+  if (task.points == nullptr || sets == sets_by_job.end()) return false;
+  for (const stored::PointList::Item& item : task.points->message.items()) {
+    if (std::cmp_greater_equal(item.device(), task.record.devices_size())) return false;
+    if (std::cmp_greater_equal(item.point_set(), sets->second)) return false;
+  }
+  return true;
+}
+
+absl::Status LoadTasks(Database& db, SavedState& state) {
+  std::map<std::uint64_t, int> sets_by_job;
+  for (const auto& job : state.jobs) sets_by_job[job.record.id()] = job.request.point_sets_size();
+  Interner<stored::PointList> lists;
+  Query query = db.Select(R"sql(
+      SELECT id, record, points, number, token, worker
+      FROM tasks LEFT JOIN attempts ON task = id ORDER BY id)sql");
+  while (query.Next()) {
+    SavedState::SavedTask& task = state.tasks.emplace_back();
+    task.id = query.Id(0);
+    query.MergeInto(1, task.record);
+    task.points = lists.Intern(query.Text(2));
+    task.attempt = {static_cast<int>(query.Integer(3)), query.Text(4), query.Text(5)};
+    if (!IsWhole(task, sets_by_job)) return DamagedQueue();
+    task.ended.resize(task.points->message.items_size());
+    Query ended = db.Select("SELECT point - ?1 FROM results WHERE point >= ?1 AND point < ?1 + ?2",
+                            task.id * kMostTaskPoints, task.ended.size());
+    while (ended.Next()) task.ended[ended.Id(0)] = true;
+    RETURN_IF_ERROR(ended.status());
+  }
+  return query.status();
+}
+
+}  // namespace
+
+absl::StatusOr<SavedState> LoadQueue(Database& db) {
+  SavedState state;
+  RETURN_IF_ERROR(LoadNodes(db, state));
+  RETURN_IF_ERROR(LoadJobs(db, state));
+  RETURN_IF_ERROR(LoadTasks(db, state));
+  return state;
+}
+
+void QueueJournal::SaveNode(const stored::Node& node, bool retired, const std::string& catalog) {
+  Run(R"sql(INSERT INTO nodes (name, retired, record, catalog) VALUES (?, ?, ?, ?)
+      ON CONFLICT (name) DO UPDATE
+      SET retired = excluded.retired, record = excluded.record, catalog = excluded.catalog)sql",
+      node.name(), retired, node, Blob{catalog});
+}
+
+std::uint64_t QueueJournal::OpenJob(const v1::Job& job, const v1::SubmitRequest& request) {
+  if (!status_.ok()) return 0;
+  const absl::StatusOr<std::uint64_t> id = InsertJob(db_, job);
+  Note(id.status());
+  Run("INSERT INTO open_jobs (job, request) VALUES (?, ?)", id.value_or(0), request);
+  return status_.ok() ? *id : 0;
+}
+
+void QueueJournal::SaveJob(const v1::Job& job) {
+  if (status_.ok()) status_ = UpdateJob(db_, job);
+}
+
+void QueueJournal::CloseJob(std::uint64_t job) { Run("DELETE FROM open_jobs WHERE job = ?", job); }
+
+void QueueJournal::AddAwaitedNode(std::uint64_t job, const std::string& node,
+                                  std::uint64_t points) {
+  Run("INSERT INTO awaited_nodes (job, node, points) VALUES (?, ?, ?)", job, node, points);
+}
+
+void QueueJournal::RemoveAwaitedNode(std::uint64_t job, const std::string& node) {
+  Run("DELETE FROM awaited_nodes WHERE job = ? AND node = ?", job, node);
+}
+
+std::uint64_t QueueJournal::AddTask(const stored::Task& task, const std::string& points) {
+  Run("INSERT INTO tasks (record, points) VALUES (?, ?)", task, Blob{points});
+  return status_.ok() ? db_.LastInsertedId() : 0;
+}
+
+void QueueJournal::SaveAttempt(std::uint64_t task, const Attempt& attempt) {
+  Run("INSERT OR REPLACE INTO attempts (task, number, token, worker) VALUES (?, ?, ?, ?)", task,
+      attempt.number, attempt.token, attempt.worker_id);
+}
+
+void QueueJournal::RemoveTask(std::uint64_t task) { Run("DELETE FROM tasks WHERE id = ?", task); }
+
+void QueueJournal::AddResult(v1::Result result, std::uint64_t point, const std::string& token) {
+  if (status_.ok()) status_ = InsertResult(db_, std::move(result), {point, token}).status();
+}
+
+bool QueueJournal::HasResult(std::uint64_t point, const std::string& token) {
+  Query query = db_.Select("SELECT 1 FROM results WHERE point = ? AND token = ?", point, token);
+  const bool found = query.Next();
+  Note(query.status());
+  return found;
+}
+
+}  // namespace fleetmark

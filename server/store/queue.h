@@ -1,0 +1,51 @@
+// The tables that hold the fleet and the queue.
+#ifndef FLEETMARK_SERVER_STORE_QUEUE_H_
+#define FLEETMARK_SERVER_STORE_QUEUE_H_
+
+#include <cstdint>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "server/scheduler/journal.h"
+#include "server/store/sqlite.h"
+
+namespace fleetmark {
+
+absl::StatusOr<SavedState> LoadQueue(Database& db);
+
+// Writes to a connection that is in a transaction. After an error it does nothing more.
+class QueueJournal : public Journal {
+ public:
+  explicit QueueJournal(Database& db) : db_(db) {}
+
+  Database& db() { return db_; }
+  const absl::Status& status() const { return status_; }
+  // Lets other statements in the transaction fail it too.
+  void Note(const absl::Status& status) { status_.Update(status); }
+
+  void SaveNode(const stored::Node& node, bool retired, const std::string& catalog) override;
+  std::uint64_t OpenJob(const v1::Job& job, const v1::SubmitRequest& request) override;
+  void SaveJob(const v1::Job& job) override;
+  void CloseJob(std::uint64_t job) override;
+  void AddAwaitedNode(std::uint64_t job, const std::string& node, std::uint64_t points) override;
+  void RemoveAwaitedNode(std::uint64_t job, const std::string& node) override;
+  std::uint64_t AddTask(const stored::Task& task, const std::string& points) override;
+  void SaveAttempt(std::uint64_t task, const Attempt& attempt) override;
+  void RemoveTask(std::uint64_t task) override;
+  void AddResult(v1::Result result, std::uint64_t point, const std::string& token) override;
+  bool HasResult(std::uint64_t point, const std::string& token) override;
+
+ private:
+  // SQLite may have rolled back after an error, and a further statement would then commit alone.
+  template <typename... Values>
+  void Run(std::string_view sql, const Values&... values) {
+    if (status_.ok()) status_ = db_.Run(sql, values...);
+  }
+
+  Database& db_;
+  absl::Status status_;
+};
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_SERVER_STORE_QUEUE_H_

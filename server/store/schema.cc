@@ -1,0 +1,132 @@
+#include "server/store/schema.h"
+
+#include <iterator>
+
+#include "absl/strings/str_cat.h"
+#include "common/status_macros.h"
+
+namespace fleetmark {
+namespace {
+
+// Step N takes version N to version N + 1. A released step never changes: append another.
+// Times are microseconds since 1970, and enums have their numbers from the protos.
+constexpr const char* kMigrations[] = {R"sql(
+CREATE TABLE jobs (
+  id INTEGER PRIMARY KEY AUTOINCREMENT,
+  request_id TEXT UNIQUE,
+  excluded INTEGER NOT NULL DEFAULT 0,
+  importing INTEGER NOT NULL DEFAULT 0, -- hides an import until all of it is in
+  notices TEXT NOT NULL DEFAULT '', -- one a line
+  record BLOB NOT NULL              -- v1.Job, but for id and excluded
+);
+CREATE INDEX unfinished_imports ON jobs (id) WHERE importing;
+
+-- Final once visible. The columns repeat the parts of the record that queries select by.
+CREATE TABLE results (
+  id INTEGER PRIMARY KEY,
+  job INTEGER NOT NULL REFERENCES jobs,
+  sequence INTEGER NOT NULL,
+  point INTEGER,                    -- the id that it had in the queue, if it was ever there
+  token TEXT,                       -- the attempt that reported it, if one did
+  time INTEGER NOT NULL,            -- 0 when an imported file has no date
+  node TEXT NOT NULL,
+  device TEXT NOT NULL,
+  device_index INTEGER,
+  model TEXT NOT NULL,
+  device_partition TEXT NOT NULL,
+  driver TEXT NOT NULL,
+  vbios TEXT NOT NULL,
+  power_limit_w REAL,
+  backend TEXT NOT NULL,
+  kernel TEXT NOT NULL,
+  variant TEXT NOT NULL,
+  precision TEXT NOT NULL,
+  size TEXT NOT NULL,
+  mode INTEGER NOT NULL,
+  peer TEXT NOT NULL,
+  method INTEGER NOT NULL,
+  toolkit TEXT NOT NULL,
+  build TEXT NOT NULL,
+  verdict INTEGER NOT NULL,
+  median_s REAL,
+  source TEXT NOT NULL,
+  tag TEXT NOT NULL,
+  labels TEXT NOT NULL,             -- a line feed, then KEY=VALUE and a line feed for each
+  record BLOB NOT NULL              -- v1.Result, but for id, job, sequence, excluded and samples
+);
+CREATE UNIQUE INDEX results_by_job ON results (job, sequence);
+CREATE UNIQUE INDEX results_by_point ON results (point) WHERE point IS NOT NULL;
+CREATE INDEX results_by_time ON results (time);
+CREATE INDEX results_by_device ON results (device, time);
+CREATE INDEX results_by_node ON results (node, time);
+CREATE INDEX results_by_series
+  ON results (device, kernel, precision, size, mode, backend, variant, peer, time);
+
+-- Kept apart so that listings need not read them.
+CREATE TABLE samples (
+  result INTEGER PRIMARY KEY REFERENCES results,
+  record BLOB NOT NULL              -- v1.Outcome, with only raw samples and soak rounds
+);
+
+CREATE TABLE nodes (
+  name TEXT PRIMARY KEY,
+  retired INTEGER NOT NULL,
+  record BLOB NOT NULL,             -- stored.Node
+  catalog BLOB NOT NULL             -- stored.Catalog
+);
+
+-- The queue. Its rows last only as long as their work.
+CREATE TABLE open_jobs (
+  job INTEGER PRIMARY KEY REFERENCES jobs,
+  request BLOB NOT NULL             -- v1.SubmitRequest
+);
+CREATE TABLE awaited_nodes (
+  job INTEGER NOT NULL REFERENCES open_jobs,
+  node TEXT NOT NULL,
+  points INTEGER NOT NULL,          -- how many the job counts on for it
+  PRIMARY KEY (job, node)
+) WITHOUT ROWID;
+CREATE TABLE tasks (
+  id INTEGER PRIMARY KEY AUTOINCREMENT,
+  record BLOB NOT NULL,             -- stored.Task
+  points BLOB NOT NULL              -- stored.PointList
+);
+CREATE TABLE attempts (
+  task INTEGER PRIMARY KEY REFERENCES tasks ON DELETE CASCADE,
+  number INTEGER NOT NULL,          -- how many have started
+  token TEXT NOT NULL,              -- empty between attempts
+  worker TEXT NOT NULL
+);
+
+CREATE TABLE tokens (
+  name TEXT PRIMARY KEY,
+  hash BLOB NOT NULL UNIQUE,        -- SHA-256 of the secret
+  record BLOB NOT NULL              -- v1.Token
+);
+)sql"};
+
+}  // namespace
+
+int SchemaVersion() { return std::size(kMigrations); }
+
+absl::Status CheckSchemaVersion(Database& db) {
+  ASSIGN_OR_RETURN(const std::int64_t version, db.SelectInteger("PRAGMA user_version"));
+  if (version >= 0 && version <= SchemaVersion()) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      absl::StrCat("a newer release wrote it (schema version ", version,
+                   ", and Fleetmark " FLEETMARK_VERSION " reads up to ", SchemaVersion(),
+                   "); upgrade Fleetmark"));
+}
+
+absl::Status Migrate(Database& db) {
+  ASSIGN_OR_RETURN(const std::int64_t version, db.SelectInteger("PRAGMA user_version"));
+  if (version == SchemaVersion()) return absl::OkStatus();
+  return db.Transact("BEGIN IMMEDIATE", [&] {
+    for (std::int64_t step = version; step < SchemaVersion(); ++step) {
+      RETURN_IF_ERROR(db.RunScript(kMigrations[step]));
+    }
+    return db.RunScript(absl::StrCat("PRAGMA user_version = ", SchemaVersion()));
+  });
+}
+
+}  // namespace fleetmark

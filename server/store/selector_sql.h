@@ -1,0 +1,46 @@
+// Selectors as SQL.
+#ifndef FLEETMARK_SERVER_STORE_SELECTOR_SQL_H_
+#define FLEETMARK_SERVER_STORE_SELECTOR_SQL_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "common/selector.h"
+#include "fleetmark/v1/types.pb.h"
+#include "server/store/sqlite.h"
+
+namespace fleetmark {
+
+// A piece of a WHERE clause. Users' text is only ever in its values.
+struct Condition {
+  using Value = std::variant<std::int64_t, std::string>;
+
+  // Narrows the condition by `clause`, which has a "?" for each of `clause_values`.
+  void And(std::string_view clause, std::vector<Value> clause_values = {});
+  // Fills the query's next parameters.
+  void BindTo(Query& query) const;
+
+  std::string sql = "TRUE";
+  std::vector<Value> values;
+};
+
+// Leaves out the rows of `results` whose import is not yet whole.
+inline constexpr char kVisibleResults[] = "job NOT IN (SELECT id FROM jobs WHERE importing)";
+
+// Holds for the visible rows of `results`, its columns unqualified, that Matches() accepts.
+Condition SelectorCondition(const Selector& selector);
+
+// ParseSelector, knowing the nodes and the kernels' aliases that this history does.
+absl::StatusOr<Selector> ParseSelectorIn(Database& db, std::string_view text, absl::Time now);
+
+// The `labels` column of a result.
+std::string LabelsColumn(const v1::Result& result);
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_SERVER_STORE_SELECTOR_SQL_H_

@@ -1,0 +1,70 @@
+// The database file and its connections. The other headers here hold the SQL.
+#ifndef FLEETMARK_SERVER_STORE_STORE_H_
+#define FLEETMARK_SERVER_STORE_STORE_H_
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "common/file_lock.h"
+#include "server/store/sqlite.h"
+
+namespace fleetmark {
+
+// Safe to call from any thread. Calls block on the disk, so gRPC's callbacks must not make them.
+class Store {
+ public:
+  using Body = std::function<absl::Status(Database& db)>;
+
+  struct Options {
+    // False leaves flushing to the system, so that a commit survives the end of the process but
+    // not a power cut. For tests and scratch files.
+    bool flush = true;
+    // As in Database::Options. Empty chooses one that suits the file system.
+    std::string vfs;
+    // How long to wait for a coordinator that may be on its way out.
+    absl::Duration lock_wait = absl::ZeroDuration();
+  };
+
+  // Creates or upgrades the file, and keeps other coordinators off it. A file that is foreign,
+  // damaged or from a newer release is refused and left as it was.
+  static absl::StatusOr<std::unique_ptr<Store>> Open(const std::filesystem::path& path,
+                                                     const Options& options);
+  static absl::StatusOr<std::unique_ptr<Store>> Open(const std::filesystem::path& path) {
+    return Open(path, Options());
+  }
+
+  // Runs `body` in a transaction on the one connection that writes. OK means that all of it is on
+  // disk. Incoming results wait meanwhile, so do slow work, such as reading a stream, beforehand.
+  absl::Status Write(const Body& body);
+
+  // Runs `body` on a snapshot. It neither waits for a write nor delays one.
+  absl::Status Read(const Body& body);
+
+  // Writes a consistent copy to a file that is absent or empty. Delays no write.
+  absl::Status CopyTo(const std::filesystem::path& copy);
+
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  Store(std::filesystem::path path, std::string vfs, FileLock lock,
+        std::unique_ptr<Database> writer);
+  absl::Status WithReader(const Body& body);
+
+  const std::filesystem::path path_;
+  const std::string vfs_;
+  const FileLock lock_;
+  std::mutex writer_mutex_;
+  // Declared before the readers so that it closes last, which folds the log into the file.
+  const std::unique_ptr<Database> writer_;
+  std::mutex readers_mutex_;
+  std::vector<std::unique_ptr<Database>> idle_readers_;
+};
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_SERVER_STORE_STORE_H_
