@@ -92,6 +92,8 @@ struct Workload {
   // Asks for one more, untimed launch with Problem::exact set, where rounding could hide a fault.
   // Its arrays must have the same shapes.
   bool wants_exact_pass = false;
+  // False where the arrays play no part in the time. There is then one set of them in every mode.
+  bool cache_matters = true;
 };
 
 struct Kernel {

@@ -80,9 +80,9 @@ void RunTrial(Device& device, Monitor& monitor, const Kernel& kernel, const Vari
                         .device_free_bytes = device.FreeBytes()};
   const Workload workload = kernel.make(problem);
   outcome.work = workload.work;
-  BufferSets sets(device, workload, point.mode != Mode::kHot);
-  // Work that moves no bytes has nothing to find in the cache.
-  const bool cached = point.mode == Mode::kHot || (sets.fit_in_cache() && workload.work.bytes > 0);
+  const bool rotate = point.mode != Mode::kHot && workload.cache_matters;
+  BufferSets sets(device, workload, rotate);
+  const bool cached = point.mode == Mode::kHot || (rotate && sets.fit_in_cache());
 
   phases.Next("prepare");
   const Launcher launcher = variant.prepare(device, problem, sets.Next());

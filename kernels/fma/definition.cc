@@ -50,7 +50,8 @@ Workload Make(const Problem& problem) {
   return {
       .arrays = {OutputArray("out", element, problem.device_lanes), start},
       .work = {.flops = Times(steps, 2 * problem.device_lanes * kChains), .limit = Limit::kVector},
-      .expect = [start, steps] { return Expect(start, steps); }};
+      .expect = [start, steps] { return Expect(start, steps); },
+      .cache_matters = false};
 }
 
 void Define(Registry& registry) {

@@ -14,7 +14,8 @@ Workload Make(const Problem& problem) {
           .expect = Immediately([n](const Output& output) {
             const auto wrapped = static_cast<int32_t>(output.launches() * n);
             ScalarCheck({static_cast<double>(wrapped), 0})(output);
-          })};
+          }),
+          .cache_matters = false};
 }
 
 void Define(Registry& registry) {

@@ -1,0 +1,177 @@
+// The cuda and hip backends: an open GPU, and the list of them.
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "kernels/backends/gpu/launch.cuh"
+#include "kernels/backends/gpu/memory.cuh"
+#include "kernels/backends/gpu/properties.cuh"
+#include "kernels/backends/gpu/timer.cuh"
+
+#if !defined(__HIPCC__) && __has_include(<nvtx3/nvToolsExt.h>)
+#include <nvtx3/nvToolsExt.h>
+#define FLEETMARK_HAVE_NVTX
+#endif
+
+namespace fleetmark::kernels::gpu {
+namespace {
+
+// The buffer need only be aligned to its elements, as a guard is.
+template <typename T>
+__global__ void FillKernel(T* out, uint64_t count, Pattern pattern) {
+  for (const uint64_t i : Threads(count)) out[i] = ValueAt<T>(pattern, i);
+}
+
+class GpuDevice : public Device {
+ public:
+  // The device must be current.
+  GpuDevice(int ordinal, DeviceInfo info, std::map<std::string, int> ordinals)
+      : ordinal_(ordinal), info_(std::move(info)), ordinals_(std::move(ordinals)) {}
+
+  const DeviceInfo& info() const override { return info_; }
+
+  std::optional<double> Peak(Limit limit, Precision precision) const override {
+    const auto [peak, added] = peaks_.try_emplace({limit, precision});
+    if (added) peak->second = PeakOf(ordinal_, limit, precision);
+    return peak->second;
+  }
+
+  // The first call of every point, so it makes the device current.
+  uint64_t FreeBytes() override {
+    gpu::Require(cudaSetDevice(ordinal_), "open the device");
+    return arenas_.FreeBytes();
+  }
+  std::vector<Buffer> Reserve(const std::vector<Request>& requests) override {
+    return arenas_.Reserve(requests);
+  }
+  void SetPeer(const std::string& id) override {
+    gpu::Require(cudaSetDevice(ordinal_), "open the device");
+    arenas_.SetPeer(ordinals_.at(id));
+  }
+
+  void Fill(const Buffer& buffer, Element element, const Pattern& pattern) override {
+    if (buffer.placement != Placement::kPeer) return FillOn(gpu_, buffer, element, pattern);
+    const OnDevice peer(arenas_.OrdinalOf(Placement::kPeer));
+    Gpu on_peer = gpu_;
+    on_peer.stream = nullptr;
+    FillOn(on_peer, buffer, element, pattern);
+    on_peer.Finish();
+  }
+  void Read(const Buffer& piece, const std::function<void(const void*)>& use) override {
+    staging_.Read(piece, use);
+  }
+  void Write(const Buffer& piece, const std::function<void(void*)>& use) override {
+    staging_.Write(piece, use);
+  }
+
+  std::vector<double> Time(int samples, bool queue_ahead,
+                           const std::function<void(int)>& enqueue) override {
+    return timer_.Time(gpu_, samples, queue_ahead, enqueue);
+  }
+  void Finish() override { gpu_.Finish(); }
+  void* queue() final { return stream_.get(); }
+
+#ifdef FLEETMARK_HAVE_NVTX
+  void BeginPhase(const std::string& name) override { nvtxRangePushA(name.c_str()); }
+  void EndPhase() override { nvtxRangePop(); }
+#endif
+
+ private:
+  static void FillOn(const Gpu& gpu, const Buffer& buffer, Element element,
+                     const Pattern& pattern) {
+    VisitElement(element, [&]<typename T>(T) {
+      const uint64_t count = buffer.bytes / sizeof(T);
+      // Several elements a thread, or starting blocks would be the limit.
+      gpu.LaunchOver(FillKernel<T>, CeilDiv(count, 8), buffer.as<T>(), count, pattern);
+    });
+  }
+
+  int ordinal_;
+  DeviceInfo info_;
+  std::map<std::string, int> ordinals_;
+  mutable std::map<std::pair<Limit, Precision>, std::optional<double>> peaks_;
+  Owned<cudaStream_t> stream_ = CreateStream();
+  Gpu gpu_{*this};
+  Arenas arenas_{ordinal_};
+  Staging staging_{ordinal_};
+  Timer timer_;
+};
+
+class GpuBackend : public Backend {
+ public:
+  std::string Toolkit() override {
+#ifdef __HIPCC__
+    return std::to_string(HIP_VERSION_MAJOR) + "." + std::to_string(HIP_VERSION_MINOR);
+#else
+    return std::to_string(CUDART_VERSION / 1000) + "." + std::to_string(CUDART_VERSION % 1000 / 10);
+#endif
+  }
+
+  std::vector<DeviceInfo> List() override {
+    std::vector<DeviceInfo> devices;
+    const int count = CountDevices();
+    for (int ordinal = 0; ordinal < count; ++ordinal) {
+      try {
+        devices.push_back(Describe(ordinal));
+        ordinals_[devices.back().id] = ordinal;
+      } catch (const std::runtime_error&) {
+        // One bad GPU must not hide its neighbours. The worker finds it missing from the bus's
+        // list.
+      }
+    }
+    return devices;
+  }
+
+  std::unique_ptr<Device> Open(const std::string& id) override {
+    const int ordinal = ordinals_.at(id);
+    Require(cudaSetDevice(ordinal), "open the device");
+    return std::make_unique<GpuDevice>(ordinal, Describe(ordinal), ordinals_);
+  }
+
+ private:
+  static int CountDevices() {
+    int count = 0;
+    const cudaError_t status = cudaGetDeviceCount(&count);
+    if (status == cudaErrorNoDevice) return 0;
+#ifndef __HIPCC__
+    int driver = 0;
+    if (status != cudaSuccess && cudaDriverGetVersion(&driver) == cudaSuccess && driver == 0) {
+      throw std::runtime_error("no NVIDIA driver is installed or loaded");
+    }
+#else
+    // What ROCm 5 answers where there is no AMD driver.
+    if (status == hipErrorInvalidDevice) return 0;
+#endif
+    Require(status, "list the GPUs");
+    return count;
+  }
+
+  std::map<std::string, int> ordinals_;
+};
+
+void RegisterBackend(Registry& registry) {
+  // With these, the libraries would do other arithmetic than the point's precision names.
+  for (const char* variable :
+       {"NVIDIA_TF32_OVERRIDE", "CUBLAS_EMULATE_SINGLE_PRECISION",
+        "CUBLAS_EMULATE_DOUBLE_PRECISION", "HIPBLASLT_OVERRIDE_COMPUTE_TYPE_XF32"}) {
+    unsetenv(variable);
+  }
+  registry.backend = std::make_unique<GpuBackend>();
+#ifdef __HIPCC__
+  registry.compiler =
+      "hipcc, clang " + std::to_string(__clang_major__) + "." + std::to_string(__clang_minor__);
+#else
+  registry.compiler = "nvcc " + std::to_string(__CUDACC_VER_MAJOR__) + "." +
+                      std::to_string(__CUDACC_VER_MINOR__) + "." +
+                      std::to_string(__CUDACC_VER_BUILD__);
+#endif
+}
+
+const Registrar kBackend(RegisterBackend);
+
+}  // namespace
+}  // namespace fleetmark::kernels::gpu
