@@ -91,11 +91,11 @@ absl::StatusOr<std::string> CheckedAddress(const std::string& typed) {
   const std::string address(absl::StripAsciiWhitespace(typed));
   if (IsUnixSocket(address)) return address;
   const size_t colon = address.rfind(':');
-  if (colon == std::string::npos || address.back() == ']') {
+  if (!address.empty() && (colon == std::string::npos || address.back() == ']')) {
     return CheckedAddress(address + std::string(std::strrchr(kDefaultServer, ':')));
   }
   uint32_t port = 0;
-  if (colon == 0 || address.find_first_of("/ ") != std::string::npos ||
+  if (address.empty() || colon == 0 || address.find_first_of("/ ") != std::string::npos ||
       !absl::SimpleAtoi(address.substr(colon + 1), &port) || port == 0 || port > UINT16_MAX) {
     return absl::InvalidArgumentError(absl::StrCat(
         "the server \"", typed, "\" is not an address; write HOST:PORT, as in ", kDefaultServer));

@@ -9,7 +9,7 @@
 BUILD_PACKAGES=(
   cmake g++ ninja-build patchelf pkg-config
   libabsl-dev libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc
-  libcli11-dev libcsv-dev libfmt-dev libspdlog-dev libsqlite3-dev libssl-dev libtomlplusplus-dev
+  libcli11-dev libfmt-dev libspdlog-dev libsqlite3-dev libssl-dev libtomlplusplus-dev
   nlohmann-json3-dev libjs-chart.js libmicrohttpd-dev prometheus-cpp-dev zlib1g-dev
   libhwloc-dev libhwy-dev libopenblas-dev libtbb-dev
   libclblast-dev ocl-icd-opencl-dev opencl-clhpp-headers
@@ -18,7 +18,7 @@ BUILD_PACKAGES=(
 # The linters are named by version because another version formats and warns differently.
 TEST_PACKAGES=(
   clang-format-14 clang-tidy-19 shellcheck
-  git libgmock-dev libgtest-dev pocl-opencl-icd python3 sqlite3
+  git iproute2 libcsv-dev libfaketime libgmock-dev libgtest-dev pocl-opencl-icd python3 sqlite3
 )
 
 DEPLOY_PACKAGES=(

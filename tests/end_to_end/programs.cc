@@ -132,11 +132,11 @@ Finished Running::Stop(int signal) const {
   return Wait();
 }
 
-std::vector<pid_t> Running::Children() const {
+std::vector<pid_t> ChildrenOf(pid_t parent) {
   std::vector<pid_t> children;
   for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
     const std::string status = ReadSmallFile(entry.path() / "status").value_or("");
-    if (absl::StrContains(status, absl::StrCat("\nPPid:\t", pid(), "\n"))) {
+    if (absl::StrContains(status, absl::StrCat("\nPPid:\t", parent, "\n"))) {
       children.push_back(std::stoi(entry.path().filename()));
     }
   }

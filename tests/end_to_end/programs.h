@@ -26,6 +26,10 @@ using CsvRecord = std::map<std::string, std::string>;
 // Long enough for a loaded machine. Only a failing test waits this long.
 inline constexpr absl::Duration kPatience = absl::Seconds(120);
 
+// For --kernel-dir: tests/kernels/faulty, and the backend of tests/worker/mock_gpus.cc.
+inline constexpr char kFaultyKernels[] = FLEETMARK_BUILD_DIR "/tests/faulty";
+inline constexpr char kMockGpuBackend[] = FLEETMARK_BUILD_DIR "/tests/mock_gpus";
+
 // Polls until `condition` holds, and says whether it came to.
 bool Eventually(const std::function<bool()>& condition, absl::Duration patience = kPatience);
 
@@ -81,9 +85,6 @@ class Running {
   // Sends the signal and waits.
   Finished Stop(int signal) const;
 
-  // The ids of its child processes.
-  std::vector<pid_t> Children() const;
-
  private:
   std::string name_;
   ScratchFolder outputs_;
@@ -91,6 +92,8 @@ class Running {
 };
 
 Finished RunToEnd(const Arguments& argv, const Environment& environment = {});
+
+std::vector<pid_t> ChildrenOf(pid_t parent);
 
 // False for a process that has ended, even if nobody has reaped it.
 bool IsAlive(pid_t pid);

@@ -129,8 +129,10 @@ VendorGpus ReadVendor(const HostAccess& access, const GpuMaker& maker,
   }
   // A sandbox may show no bus at all.
   gpus.granted = bus.empty() ? given : gpus.on_bus.size();
+  // Without a driver there are no files to give, so their absence says nothing about the grant.
+  const bool has_driver = std::ranges::any_of(gpus.on_bus, &BusGpu::has_driver);
   if (forbidden > 0 || InContainer(access)) {
-    gpus.granted = std::min(gpus.granted, given);
+    if (has_driver || forbidden > 0) gpus.granted = std::min(gpus.granted, given);
     confined = true;
   }
   for (const char* name : maker.visibility_variables) {

@@ -29,6 +29,7 @@ struct BusGpu {
   // The kernel driver bound to it, if any.
   std::string driver;
 
+  bool has_driver() const { return !driver.empty(); }
   bool operator==(const BusGpu&) const = default;
 };
 

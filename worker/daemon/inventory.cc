@@ -28,9 +28,12 @@ bool HasUuid(const v1::Device& device) {
          !absl::StrContains(device.id(), ":");
 }
 
-// CUDA writes "GPU-" or "MIG-" before the digits, and other backends may not.
+// CUDA writes "GPU-" or "MIG-" before the digits, and other backends may not agree.
 bool SameUuid(const std::string& a, const std::string& b) {
-  return absl::EndsWithIgnoreCase(a, b) || absl::EndsWithIgnoreCase(b, a);
+  const auto digits = [](const std::string& id) {
+    return id.starts_with("GPU-") || id.starts_with("MIG-") ? id.substr(4) : id;
+  };
+  return absl::EqualsIgnoreCase(digits(a), digits(b));
 }
 
 v1::AttachedDevice* FindSeenBefore(std::vector<v1::AttachedDevice>& devices, const v1::Device& seen,
@@ -124,7 +127,7 @@ bool AddMissing(const std::string& node, const VendorGpus& gpus, Inventory& inve
   for (const BusGpu& gpu : unopened) {
     inventory.devices.push_back(MissingGpu(
         absl::StrCat(node, "/", gpu.pci_address), absl::StrCat(gpus.vendor, " GPU ", gpu.pci_id),
-        gpu.driver.empty() ? "no driver is bound to it; " + why : why));
+        gpu.has_driver() ? why : "no driver is bound to it; " + why));
     inventory.devices.back().mutable_device()->set_pci_address(gpu.pci_address);
   }
   return !partitioned;

@@ -19,7 +19,7 @@ bool DriverIsUnloaded(const Host& host) {
   bool any_gpu = false;
   for (const VendorGpus& gpus : host.vendors) {
     for (const BusGpu& gpu : gpus.on_bus) {
-      if (!gpu.driver.empty()) return false;
+      if (gpu.has_driver()) return false;
       any_gpu = true;
     }
   }

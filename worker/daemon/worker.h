@@ -11,8 +11,8 @@
 #include <string>
 
 #include "fleetmark/v1/dispatch.pb.h"
+#include "worker/daemon/backlog.h"
 #include "worker/daemon/inventory.h"
-#include "worker/daemon/ledger.h"
 #include "worker/daemon/runner_process.h"
 
 namespace fleetmark {
@@ -31,8 +31,8 @@ class Worker {
   void SetInventory(Inventory inventory);
 
   void BeginStream();
-  // Waits for the next message to send. Empty once the stream has ended, or once the worker has
-  // stopped and has nothing left to say.
+  // Waits for the next message to send. Empty once the stream has ended, or after the farewell of
+  // a worker that has stopped.
   std::optional<v1::WorkerMessage> NextMessage();
   void Receive(const v1::CoordinatorMessage& message);
   void EndStream();
@@ -60,7 +60,7 @@ class Worker {
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   std::shared_ptr<const Inventory> inventory_;
-  Ledger ledger_;
+  Backlog backlog_;
   std::map<std::string, std::shared_ptr<Cancellation>> running_;
   bool streaming_ = false;
   bool registration_due_ = false;

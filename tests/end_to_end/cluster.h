@@ -1,5 +1,5 @@
-#ifndef FLEETMARK_TESTS_END_TO_END_FLEET_H_
-#define FLEETMARK_TESTS_END_TO_END_FLEET_H_
+#ifndef FLEETMARK_TESTS_END_TO_END_CLUSTER_H_
+#define FLEETMARK_TESTS_END_TO_END_CLUSTER_H_
 
 #include <list>
 #include <memory>
@@ -12,13 +12,13 @@ namespace fleetmark {
 // A private cluster of the real programs. It has its own folder, port, history and device locks,
 // and hides this machine's GPUs and settings, so each node has one device: its CPU.
 //
-//   Fleet fleet;
-//   fleet.StartCoordinator();
-//   fleet.StartWorker("n1");
-//   const Finished job = fleet.Benchctl({"submit", "--kernel", "saxpy", "--format", "csv"});
-class Fleet {
+//   TestCluster cluster;
+//   cluster.StartCoordinator();
+//   cluster.StartWorker("n1");
+//   const Finished job = cluster.Benchctl({"submit", "--kernel", "saxpy", "--format", "csv"});
+class TestCluster {
  public:
-  Fleet();
+  TestCluster();
 
   // Returns once benchd listens. A later call kills any that is running, and starts another on the
   // same port and history.
@@ -47,6 +47,9 @@ class Fleet {
   std::list<Running> others_;
 };
 
+// benchctl's arguments for a job that takes milliseconds and prints CSV.
+Arguments SmallJob(const Arguments& more = {}, const std::string& sizes = "100");
+
 }  // namespace fleetmark
 
-#endif  // FLEETMARK_TESTS_END_TO_END_FLEET_H_
+#endif  // FLEETMARK_TESTS_END_TO_END_CLUSTER_H_

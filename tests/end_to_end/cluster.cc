@@ -1,4 +1,4 @@
-#include "tests/end_to_end/fleet.h"
+#include "tests/end_to_end/cluster.h"
 
 #include <gtest/gtest.h>
 
@@ -15,8 +15,8 @@ Arguments CommandLine(const std::string& program, Arguments first, const Argumen
 
 }  // namespace
 
-Fleet::Fleet() {
-  for (const char* name : {"XDG_DATA_HOME", "XDG_RUNTIME_DIR", "FLEETMARK_LOCK_DIR"}) {
+TestCluster::TestCluster() {
+  for (const char* name : {"XDG_DATA_HOME", "TMPDIR", "FLEETMARK_LOCK_DIR"}) {
     environment_[name] = folder_.path();
   }
   for (const char* name : {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "ZE_AFFINITY_MASK"}) {
@@ -32,7 +32,7 @@ Fleet::Fleet() {
   environment_["FLEETMARK_SERVER"] = "unix:" + folder_ / "no-coordinator";
 }
 
-Running& Fleet::StartCoordinator(const Arguments& more) {
+Running& TestCluster::StartCoordinator(const Arguments& more) {
   constexpr char kReady[] = "listening on ";
   coordinator_.reset();
   coordinator_ = std::make_unique<Running>(
@@ -48,19 +48,26 @@ Running& Fleet::StartCoordinator(const Arguments& more) {
   return *coordinator_;
 }
 
-Running& Fleet::StartWorker(const std::string& node, const Arguments& more) {
+Running& TestCluster::StartWorker(const std::string& node, const Arguments& more) {
   Running& worker =
       others_.emplace_back(CommandLine("workerd", {"--node", node}, more), environment_);
   EXPECT_TRUE(worker.AwaitText("attached to")) << "workerd did not attach";
   return worker;
 }
 
-Finished Fleet::Benchctl(const Arguments& arguments) const {
+Finished TestCluster::Benchctl(const Arguments& arguments) const {
   return RunToEnd(CommandLine("benchctl", {}, arguments), environment_);
 }
 
-Running& Fleet::Start(const std::string& program, const Arguments& arguments) {
+Running& TestCluster::Start(const std::string& program, const Arguments& arguments) {
   return others_.emplace_back(CommandLine(program, {}, arguments), environment_);
+}
+
+Arguments SmallJob(const Arguments& more, const std::string& sizes) {
+  Arguments arguments = {"submit", "--kernel",  "saxpy", "--sizes",  sizes, "--cache",
+                         "hot",    "--samples", "2",     "--format", "csv"};
+  arguments.insert(arguments.end(), more.begin(), more.end());
+  return arguments;
 }
 
 }  // namespace fleetmark

@@ -1,5 +1,5 @@
-#ifndef FLEETMARK_WORKER_DAEMON_LEDGER_H_
-#define FLEETMARK_WORKER_DAEMON_LEDGER_H_
+#ifndef FLEETMARK_WORKER_DAEMON_BACKLOG_H_
+#define FLEETMARK_WORKER_DAEMON_BACKLOG_H_
 
 #include <deque>
 #include <map>
@@ -13,7 +13,7 @@ namespace fleetmark {
 
 // What a worker owes the coordinator: each report until it is acknowledged, and a release after
 // each attempt's reports. Does no I/O, and is not thread-safe.
-class Ledger {
+class Backlog {
  public:
   // False if the attempt is already here.
   bool Open(const std::string& token);
@@ -48,4 +48,4 @@ class Ledger {
 
 }  // namespace fleetmark
 
-#endif  // FLEETMARK_WORKER_DAEMON_LEDGER_H_
+#endif  // FLEETMARK_WORKER_DAEMON_BACKLOG_H_
