@@ -47,25 +47,6 @@ bool Eventually(const std::function<bool()>& condition, absl::Duration patience)
 
 std::string Built(const std::string& program) { return FLEETMARK_BUILD_DIR "/bin/" + program; }
 
-ScratchFolder::ScratchFolder() {
-  // Not TMPDIR, which can be too long for the path of a socket.
-  std::string name = "/tmp/fleetmark-test-XXXXXX";
-  EXPECT_NE(mkdtemp(name.data()), nullptr);
-  path_ = name;
-}
-
-ScratchFolder::~ScratchFolder() {
-  std::error_code still_in_use;
-  std::filesystem::remove_all(path_, still_in_use);
-}
-
-std::string ScratchFolder::Write(const std::string& name, const std::string& text) const {
-  const std::filesystem::path file = path_ / name;
-  std::filesystem::create_directories(file.parent_path());
-  std::ofstream(file, std::ios::binary) << text;
-  return file;
-}
-
 std::vector<CsvRecord> Finished::Rows() const {
   using Lines = std::vector<std::vector<std::string>>;
   const auto on_field = [](void* text, size_t size, void* lines) {

@@ -14,6 +14,7 @@
 
 #include "absl/time/time.h"
 #include "common/subprocess.h"
+#include "tests/scratch_folder.h"
 
 namespace fleetmark {
 
@@ -35,22 +36,6 @@ bool Eventually(const std::function<bool()>& condition, absl::Duration patience 
 
 // The path of one of the project's programs in the build folder.
 std::string Built(const std::string& program);
-
-// A new folder, removed with all that is in it.
-class ScratchFolder {
- public:
-  ScratchFolder();
-  ScratchFolder(const ScratchFolder&) = delete;
-  ~ScratchFolder();
-
-  const std::filesystem::path& path() const { return path_; }
-  std::string operator/(const std::string& name) const { return path_ / name; }
-  // Writes a file, making its folders, and returns its path.
-  std::string Write(const std::string& name, const std::string& text) const;
-
- private:
-  std::filesystem::path path_;
-};
 
 // A program that has ended. Print it beside an expectation to see why.
 struct Finished {
