@@ -60,6 +60,7 @@ function(_fleetmark_probe library header)
     set(absent ${absent} ${library} PARENT_SCOPE)
     return()
   endif()
+  file(REAL_PATH ${folder} folder)
   string(TOUPPER ${library} upper)
   list(APPEND flags -DFLEETMARK_HAVE_${upper})
   # Naming the compiler's own folders again would upset their order.

@@ -1,7 +1,6 @@
 // The cuda and hip backends: an open GPU, and the list of them.
 #include <algorithm>
 #include <cstdlib>
-#include <map>
 #include <memory>
 #include <string>
 #include <utility>
@@ -26,18 +25,27 @@ __global__ void FillKernel(T* out, uint64_t count, Pattern pattern) {
   for (const uint64_t i : Threads(count)) out[i] = ValueAt<T>(pattern, i);
 }
 
+// `ids` has each device's id at its ordinal.
+int FindOrdinal(const std::vector<std::string>& ids, const std::string& id) {
+  const auto found = std::find(ids.begin(), ids.end(), id);
+  if (found == ids.end()) throw std::runtime_error("there is no GPU " + id);
+  return static_cast<int>(found - ids.begin());
+}
+
 class GpuDevice : public Device {
  public:
   // The device must be current.
-  GpuDevice(int ordinal, DeviceInfo info, std::map<std::string, int> ordinals)
-      : ordinal_(ordinal), info_(std::move(info)), ordinals_(std::move(ordinals)) {}
+  GpuDevice(int ordinal, DeviceInfo info, std::vector<std::string> ids)
+      : ordinal_(ordinal), info_(std::move(info)), ids_(std::move(ids)) {}
 
   const DeviceInfo& info() const override { return info_; }
 
   std::optional<double> Peak(Limit limit, Precision precision) const override {
-    const auto [peak, added] = peaks_.try_emplace({limit, precision});
-    if (added) peak->second = PeakOf(ordinal_, limit, precision);
-    return peak->second;
+    for (const KnownPeak& known : peaks_) {
+      if (known.limit == limit && known.precision == precision) return known.peak;
+    }
+    peaks_.push_back({limit, precision, PeakOf(ordinal_, limit, precision)});
+    return peaks_.back().peak;
   }
 
   // The first call of every point, so it makes the device current.
@@ -50,7 +58,7 @@ class GpuDevice : public Device {
   }
   void SetPeer(const std::string& id) override {
     gpu::Require(cudaSetDevice(ordinal_), "open the device");
-    arenas_.SetPeer(ordinals_.at(id));
+    arenas_.SetPeer(FindOrdinal(ids_, id));
   }
 
   void Fill(const Buffer& buffer, Element element, const Pattern& pattern) override {
@@ -81,6 +89,12 @@ class GpuDevice : public Device {
 #endif
 
  private:
+  struct KnownPeak {
+    Limit limit;
+    Precision precision;
+    std::optional<double> peak;
+  };
+
   static void FillOn(const Gpu& gpu, const Buffer& buffer, Element element,
                      const Pattern& pattern) {
     VisitElement(element, [&]<typename T>(T) {
@@ -92,8 +106,8 @@ class GpuDevice : public Device {
 
   int ordinal_;
   DeviceInfo info_;
-  std::map<std::string, int> ordinals_;
-  mutable std::map<std::pair<Limit, Precision>, std::optional<double>> peaks_;
+  std::vector<std::string> ids_;
+  mutable std::vector<KnownPeak> peaks_;
   Owned<cudaStream_t> stream_ = CreateStream();
   Gpu gpu_{*this};
   Arenas arenas_{ordinal_};
@@ -114,10 +128,11 @@ class GpuBackend : public Backend {
   std::vector<DeviceInfo> List() override {
     std::vector<DeviceInfo> devices;
     const int count = CountDevices();
+    ids_.assign(count, "");
     for (int ordinal = 0; ordinal < count; ++ordinal) {
       try {
         devices.push_back(Describe(ordinal));
-        ordinals_[devices.back().id] = ordinal;
+        ids_[ordinal] = devices.back().id;
       } catch (const std::runtime_error&) {
         // One bad GPU must not hide its neighbours. The worker finds it missing from the bus's
         // list.
@@ -127,9 +142,9 @@ class GpuBackend : public Backend {
   }
 
   std::unique_ptr<Device> Open(const std::string& id) override {
-    const int ordinal = ordinals_.at(id);
+    const int ordinal = FindOrdinal(ids_, id);
     Require(cudaSetDevice(ordinal), "open the device");
-    return std::make_unique<GpuDevice>(ordinal, Describe(ordinal), ordinals_);
+    return std::make_unique<GpuDevice>(ordinal, Describe(ordinal), ids_);
   }
 
  private:
@@ -150,7 +165,7 @@ class GpuBackend : public Backend {
     return count;
   }
 
-  std::map<std::string, int> ordinals_;
+  std::vector<std::string> ids_;
 };
 
 void RegisterBackend(Registry& registry) {

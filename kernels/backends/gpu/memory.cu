@@ -16,38 +16,40 @@ constexpr uint64_t kPageBytes = 4096;
 
 }  // namespace
 
-uint64_t Arenas::FreeBytes() const {
+uint64_t Arenas::FreeBytes() {
   size_t free = 0;
   size_t total = 0;
   Require(cudaMemGetInfo(&free, &total), "query free memory");
-  const auto held = arenas_.find(Placement::kDevice);
-  if (held != arenas_.end()) free += held->second.bytes;
+  free += ArenaOf(Placement::kDevice).bytes;
   return free - std::min<uint64_t>(free, kSpareBytes);
 }
 
 std::vector<Buffer> Arenas::Reserve(const std::vector<Device::Request>& requests) {
-  std::map<Placement, uint64_t> needed;
+  std::array<uint64_t, kPlacements> needed{};
   std::vector<Buffer> buffers;
   for (const Device::Request& request : requests) {
-    buffers.push_back({nullptr, needed[request.placement], request.bytes, request.placement});
-    needed[request.placement] += CeilDiv(request.bytes, kPageBytes) * kPageBytes;
+    uint64_t& offset = needed[static_cast<size_t>(request.placement)];
+    buffers.push_back({nullptr, offset, request.bytes, request.placement});
+    offset += CeilDiv(request.bytes, kPageBytes) * kPageBytes;
   }
   // Managed memory remembers advice and where its pages were, so it is never reused. It may fill
   // the device, so the device's own arena makes room.
-  arenas_.erase(Placement::kManaged);
-  if (needed.contains(Placement::kManaged)) arenas_.erase(Placement::kDevice);
-  for (const auto& [placement, bytes] : needed) {
-    Arena& arena = arenas_[placement];
-    if (bytes <= arena.bytes && arena.bytes - bytes <= kMostUnusedBytes) continue;
-    arena = {};
-    arena = {Allocate(placement, bytes), bytes};
+  ArenaOf(Placement::kManaged) = {};
+  if (needed[static_cast<size_t>(Placement::kManaged)] > 0) ArenaOf(Placement::kDevice) = {};
+  for (Buffer& buffer : buffers) {
+    Arena& arena = ArenaOf(buffer.placement);
+    const uint64_t bytes = needed[static_cast<size_t>(buffer.placement)];
+    if (bytes > arena.bytes || arena.bytes - bytes > kMostUnusedBytes) {
+      arena = {};
+      arena = {Allocate(buffer.placement, bytes), bytes};
+    }
+    buffer.handle = arena.memory.get();
   }
-  for (Buffer& buffer : buffers) buffer.handle = arenas_[buffer.placement].memory.get();
   return buffers;
 }
 
 void Arenas::SetPeer(int ordinal) {
-  arenas_.erase(Placement::kPeer);
+  ArenaOf(Placement::kPeer) = {};
   peer_ = ordinal;
   // Without direct access the runtime copies through the host, which is then what users get too.
   int direct = 0;

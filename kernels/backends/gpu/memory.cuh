@@ -1,9 +1,9 @@
 // A GPU's arenas, and the way between them and the host's checks.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <mutex>
 #include <optional>
 #include <vector>
@@ -34,7 +34,7 @@ class Arenas {
   explicit Arenas(int ordinal) : ordinal_(ordinal) {}
 
   // See Device.
-  uint64_t FreeBytes() const;
+  uint64_t FreeBytes();
   std::vector<Buffer> Reserve(const std::vector<Device::Request>& requests);
 
   void SetPeer(int ordinal);
@@ -48,11 +48,14 @@ class Arenas {
     uint64_t bytes = 0;
   };
 
+  static constexpr size_t kPlacements = static_cast<size_t>(Placement::kPinned) + 1;
+
+  Arena& ArenaOf(Placement placement) { return arenas_[static_cast<size_t>(placement)]; }
   Owned<char*> Allocate(Placement placement, uint64_t bytes) const;
 
   int ordinal_;
   std::optional<int> peer_;
-  std::map<Placement, Arena> arenas_;
+  std::array<Arena, kPlacements> arenas_;
 };
 
 // Small pinned buffers, each with a stream, lent to the threads of a check. While one thread checks

@@ -1,5 +1,6 @@
 // Lets one source, written with CUDA's names, compile for NVIDIA and AMD. No code may assume 32
-// lanes, or that lanes run in lock-step: use kLanes and the shuffles below.
+// lanes, or that lanes run in lock-step: use kLanes and the shuffles below. Avoid std::map,
+// which crashes the hipcc of Debian 12.
 #pragma once
 
 #include <cstdint>
@@ -27,7 +28,6 @@
 #define cudaDeviceSynchronize hipDeviceSynchronize
 #define cudaErrorMemoryAllocation hipErrorOutOfMemory
 #define cudaErrorNoDevice hipErrorNoDevice
-#define cudaErrorNoKernelImageForDevice hipErrorNoBinaryForGpu
 #define cudaErrorPeerAccessAlreadyEnabled hipErrorPeerAccessAlreadyEnabled
 #define cudaError_t hipError_t
 #define cudaEventCreate hipEventCreate
@@ -79,7 +79,7 @@
 namespace fleetmark::kernels::gpu {
 
 // The lanes of a warp or wavefront. For device code only: the host's pass cannot know the target.
-#if defined(__HIPCC__) && (defined(__GFX9__) || __AMDGCN_WAVEFRONT_SIZE == 64)
+#if defined(__HIPCC__) && (defined(__GFX8__) || defined(__GFX9__))
 inline constexpr int kLanes = 64;
 #else
 inline constexpr int kLanes = 32;
@@ -116,13 +116,25 @@ __device__ T ShuffleFrom(T value, int lane) {
 __device__ inline uint64_t Ballot(bool vote) { return __ballot_sync(~0U, vote); }
 #endif
 
+// Whether the module lacks code for the GPU, which is no evidence against the GPU.
+inline bool IsWrongArchitecture(cudaError_t status) {
+#ifdef __HIPCC__
+  // Which of these it is depends on the release of ROCm.
+  return status == hipErrorNoBinaryForGpu || status == hipErrorInvalidDeviceFunction ||
+         status == hipErrorInvalidImage || status == hipErrorInvalidKernelFile ||
+         status == hipErrorSharedObjectInitFailed;
+#else
+  return status == cudaErrorNoKernelImageForDevice || status == cudaErrorUnsupportedPtxVersion;
+#endif
+}
+
 // Throws unless the call succeeded. `doing` completes "cannot ...".
 inline void Require(cudaError_t status, const char* doing) {
   if (status == cudaSuccess) return;
   static_cast<void>(cudaGetLastError());
   const std::string message = std::string("cannot ") + doing + ": " + cudaGetErrorString(status);
   if (status == cudaErrorMemoryAllocation) throw Skipped(message);
-  if (status == cudaErrorNoKernelImageForDevice) {
+  if (IsWrongArchitecture(status)) {
     throw Unsupported(message + "; rebuild the module for this GPU's architecture");
   }
 #ifndef __HIPCC__
