@@ -3,8 +3,8 @@
 #include <cstdio>
 #include <cstring>
 #include <string>
-#include <string_view>
 
+#include "kernels/backends/architectures.h"
 #include "kernels/backends/gpu/properties.cuh"
 #include "kernels/backends/gpu/runtime.cuh"
 
@@ -14,36 +14,6 @@
 
 namespace fleetmark::kernels::gpu {
 namespace {
-
-// Dense floating-point operations per clock on one multiprocessor or compute unit. 0 where there is
-// no such unit, or where products of one architecture differ.
-struct Architecture {
-  std::string_view name;
-  int f64;
-  int f32;
-  int matrix_f64;
-  int matrix_tf32;
-  int matrix_bf16;
-  int matrix_f16;
-  int matrix_f32;
-  // Transfers per pin in each cycle of the memory clock that the driver reports.
-  int memory_transfers = 2;
-};
-
-// From CDNA2 on, f32 is the packed rate, twice that of plain instructions.
-constexpr std::array<Architecture, 11> kArchitectures = {{
-    {"sm_70", 64, 128, 64, 0, 0, 1024, 128},
-    {"sm_75", 4, 128, 4, 0, 0, 0, 128},
-    {"sm_80", 64, 128, 128, 1024, 2048, 2048, 128},
-    {"sm_86", 4, 256, 4, 0, 0, 0, 256},
-    {"sm_89", 4, 256, 4, 0, 0, 0, 256},
-    {"sm_90", 128, 256, 256, 2048, 4096, 4096, 256},
-    {"sm_100", 128, 256, 128, 4096, 8192, 8192, 256},
-    {"gfx906", 0, 128, 0, 0, 0, 0, 128},
-    {"gfx908", 64, 128, 64, 0, 512, 1024, 256},
-    {"gfx90a", 128, 256, 256, 0, 1024, 1024, 256},
-    {"gfx942", 128, 256, 256, 1024, 2048, 2048, 256, 4},
-}};
 
 cudaDeviceProp PropertiesOf(int ordinal) {
   cudaDeviceProp properties{};
@@ -96,24 +66,6 @@ uint64_t CacheOf(const cudaDeviceProp& properties) { return properties.l2CacheSi
 
 #endif
 
-int FlopsPerClock(const Architecture& architecture, Limit limit, Precision precision) {
-  const bool matrix = limit == Limit::kMatrix;
-  switch (precision) {
-    case Precision::kF64:
-      return matrix ? architecture.matrix_f64 : architecture.f64;
-    case Precision::kF32:
-      return matrix ? architecture.matrix_f32 : architecture.f32;
-    case Precision::kTf32:
-      return matrix ? architecture.matrix_tf32 : 0;
-    case Precision::kBf16:
-      return matrix ? architecture.matrix_bf16 : 0;
-    case Precision::kF16:
-      return matrix ? architecture.matrix_f16 : 0;
-    default:
-      return 0;
-  }
-}
-
 }  // namespace
 
 DeviceInfo Describe(int ordinal) {
@@ -138,10 +90,8 @@ DeviceInfo Describe(int ordinal) {
 
 std::optional<double> PeakOf(int ordinal, Limit limit, Precision precision) {
   const cudaDeviceProp properties = PropertiesOf(ordinal);
-  const std::string name = ArchitectureName(properties);
-  const auto known = std::find_if(kArchitectures.begin(), kArchitectures.end(),
-                                  [&](const Architecture& it) { return it.name == name; });
-  if (known == kArchitectures.end()) return std::nullopt;
+  const Architecture* known = FindArchitecture(ArchitectureName(properties));
+  if (known == nullptr) return std::nullopt;
   double peak = 0;
   if (limit == Limit::kMemory) {
     peak = 1e3 * Attribute(cudaDevAttrMemoryClockRate, ordinal) * known->memory_transfers *
