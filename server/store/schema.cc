@@ -62,6 +62,26 @@ CREATE INDEX results_by_node ON results (node, time);
 CREATE INDEX results_by_series
   ON results (device, kernel, precision, size, mode, backend, variant, peer, time);
 
+-- Each setting that a device has had, so that an analysis finds the devices of a selector without
+-- reading their history. Nearly every result's setting is here already.
+CREATE TABLE sightings (
+  device TEXT NOT NULL,
+  node TEXT NOT NULL,
+  model TEXT NOT NULL,
+  driver TEXT NOT NULL,
+  vbios TEXT NOT NULL,
+  toolkit TEXT NOT NULL,
+  build TEXT NOT NULL,
+  tag TEXT NOT NULL,
+  labels TEXT NOT NULL,
+  device_index INTEGER NOT NULL,    -- -1 when it has none
+  PRIMARY KEY (device, node, model, driver, vbios, toolkit, build, tag, labels, device_index)
+) WITHOUT ROWID;
+CREATE TRIGGER note_sighting AFTER INSERT ON results BEGIN
+  INSERT OR IGNORE INTO sightings VALUES (new.device, new.node, new.model, new.driver, new.vbios,
+    new.toolkit, new.build, new.tag, new.labels, ifnull(new.device_index, -1));
+END;
+
 -- Kept apart so that listings need not read them.
 CREATE TABLE samples (
   result INTEGER PRIMARY KEY REFERENCES results,

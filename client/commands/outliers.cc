@@ -1,0 +1,93 @@
+#include <iostream>
+#include <string>
+#include <vector>
+
+#include "client/analysis_call.h"
+#include "client/arguments.h"
+#include "client/commands/all.h"
+#include "client/output/layout.h"
+#include "common/sizes.h"
+#include "common/text.h"
+
+namespace fleetmark {
+namespace {
+
+std::vector<Column> StandingColumns() {
+  using Fit = Column::Fit;
+  return {{"node", "NODE"},
+          {"device", "DEVICE", Fit::kShorten},
+          {"model", "MODEL", Fit::kShorten},
+          {"kernel", "KERNEL", Fit::kShorten},
+          {"ratio", "RATIO"},
+          {"reason", ""},
+          {"index", "INDEX"},
+          {"state", "STATE"},
+          {"precision", ""},
+          {"size", ""},
+          {"peers", ""},
+          {"result", "RESULT", Fit::kDrop},
+          {"", "REASON", Fit::kWrap}};
+}
+
+Row StandingRow(const v1::DeviceStanding& standing) {
+  return {standing.node(),
+          standing.device().id(),
+          standing.device().model(),
+          standing.point().kernel(),
+          standing.has_ratio() ? RatioCell(standing.ratio()) : Cell(),
+          standing.reason(),
+          IndexCell(standing.device()),
+          EnumWord(v1::DeviceStanding::State_Name(standing.state())),
+          standing.point().precision(),
+          FormatSize(standing.point().size()),
+          standing.has_ratio() ? standing.peers() : Cell(),
+          standing.result() != 0 ? uint64_t{standing.result()} : Cell(),
+          standing.reason()};
+}
+
+class OutliersCommand : public Command {
+ public:
+  Usage Describe() override {
+    return {
+        "outliers",
+        "List the devices that are wrong, or slower than their peers",
+        {{"SELECTOR", "", "Whom to judge and on what; peers come from the whole fleet", &words_},
+         {"--hostlist", "", "Print only their nodes, folded for scontrol", &hostlist_},
+         {"--all", "", "List every device with its standing", &all_}},
+        {"benchctl outliers", "benchctl outliers H100,kernel=gemm,since=7d",
+         "benchctl outliers --hostlist"}};
+  }
+
+  absl::StatusOr<ExitCode> Run(Session& session) override {
+    v1::FindOutliersRequest request;
+    request.set_selector(ValidUtf8(JoinSelector(words_)));
+    request.set_include_all(all_);
+    ASSIGN_OR_RETURN(const v1::FindOutliersResponse reply,
+                     CallAnalysis(session, &v1::Analysis::Stub::FindOutliers, request));
+    if (!hostlist_) {
+      const std::unique_ptr<RowWriter> writer = session.MakeWriter(StandingColumns());
+      for (const v1::DeviceStanding& device : reply.devices()) writer->Add(StandingRow(device));
+      writer->Finish();
+    } else if (!reply.hostlist().empty()) {
+      std::cout << TerminalSafe(reply.hostlist()) << "\n";
+    }
+    if (reply.judged() > 0) {
+      Say(fmt::format("{} among {} judged", Counted(reply.outliers(), "outlier"),
+                      Counted(reply.judged(), "device")));
+    }
+    for (const std::string& note : reply.notes()) Say(note);
+    if (reply.outliers() > 0) return ExitCode::kEvidence;
+    return reply.judged() > 0 ? ExitCode::kOk : ExitCode::kIncomplete;
+  }
+
+ private:
+  std::vector<std::string> words_;
+  bool hostlist_ = false;
+  bool all_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeOutliersCommand() { return std::make_unique<OutliersCommand>(); }
+
+}  // namespace fleetmark

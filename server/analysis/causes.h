@@ -1,0 +1,33 @@
+// Why a device was slow or faulty, from what was recorded with its result.
+#ifndef FLEETMARK_SERVER_ANALYSIS_CAUSES_H_
+#define FLEETMARK_SERVER_ANALYSIS_CAUSES_H_
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "fleetmark/v1/analysis.pb.h"
+#include "server/analysis/snapshot.h"
+
+namespace fleetmark {
+
+// The median of each sensor that the series know.
+RunConditions TypicalConditions(const std::vector<const Series*>& group);
+
+// What sets the series' latest run apart from `usual`, in phrases that end with `whose`: "core
+// clock 1200 MHz against 1980 for its peers". Empty when nothing that was recorded does.
+std::vector<std::string> RecordedCauses(const Series& series, const RunConditions& usual,
+                                        std::string_view whose);
+
+// "gemm f32 8192", or "p2p 2^28 from GPU-a to GPU-b".
+std::string DescribeSeries(const Series& series);
+
+// A standing with its device filled in.
+v1::DeviceStanding StandingOf(const SeenDevice& seen);
+
+// Sets the state, point, result and reason from the series' fault.
+void SetFault(const Series& series, v1::DeviceStanding& standing);
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_SERVER_ANALYSIS_CAUSES_H_

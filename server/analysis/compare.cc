@@ -1,0 +1,186 @@
+#include "server/analysis/compare.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+#include <set>
+#include <tuple>
+#include <utility>
+
+#include "common/hostlist.h"
+#include "common/text.h"
+#include "fmt/format.h"
+#include "server/analysis/figures.h"
+
+namespace fleetmark {
+namespace {
+
+constexpr double kDifferenceThatMatters = 0.02;
+
+// Kernel, precision, size, and whether it is compared by rate.
+using WorkKey = std::tuple<std::string, std::string, std::vector<std::uint64_t>, bool>;
+
+std::map<WorkKey, RatedFigure> FastestFigures(const Snapshot& side) {
+  std::map<WorkKey, RatedFigure> fastest;
+  for (RatedFigure& rated : RateFigures(side)) {
+    const v1::Point& point = rated.figure.point();
+    const auto& extents = point.size().extents();
+    const auto [best, first] = fastest.try_emplace(
+        {point.kernel(), point.precision(), {extents.begin(), extents.end()}, rated.by_rate});
+    if (first || rated.log_speed.center > best->second.log_speed.center) {
+      best->second = std::move(rated);
+    }
+  }
+  return fastest;
+}
+
+template <typename Values>
+bool Mixed(const Values& a, const Values& b) {
+  std::set all(a.begin(), a.end());
+  all.insert(b.begin(), b.end());
+  return all.size() > 1;
+}
+
+struct Caveat {
+  const char* word;
+  const char* sentence;
+  bool (*applies)(const v1::Figure& a, const v1::Figure& b);
+};
+
+constexpr auto kCaveats = std::to_array<Caveat>({
+    {"vendor", "a vendor's library meets a kernel that is not one; name a variant on both sides",
+     [](const v1::Figure& a, const v1::Figure& b) {
+       return (a.point().variant() == "vendor") != (b.point().variant() == "vendor");
+     }},
+    {"imported", "imported figures meet measured ones or another tool's, and are not checked",
+     [](const v1::Figure& a, const v1::Figure& b) {
+       return a.imported() != b.imported() || Mixed(a.sources(), b.sources());
+     }},
+    {"mode", "the modes differ, and a hot cache is faster than a cold one or a soak",
+     [](const v1::Figure& a, const v1::Figure& b) { return a.point().mode() != b.point().mode(); }},
+    {"method", "the kernel's method versions differ; measure both with one release",
+     [](const v1::Figure& a, const v1::Figure& b) { return Mixed(a.methods(), b.methods()); }},
+    {"throttled", "some runs were throttled",
+     [](const v1::Figure& a, const v1::Figure& b) { return a.throttled() + b.throttled() > 0; }},
+});
+
+void AddCaveats(v1::CompareResponse& response) {
+  for (const Caveat& caveat : kCaveats) {
+    int rows = 0;
+    for (v1::CompareResponse::Row& row : *response.mutable_rows()) {
+      if (!caveat.applies(row.a(), row.b())) continue;
+      row.add_caveats(caveat.word);
+      ++rows;
+    }
+    if (rows == 0) continue;
+    response.add_notes(fmt::format("unfair at {} of {} ({}): {}", rows,
+                                   Counted(response.rows_size(), "point"), caveat.word,
+                                   caveat.sentence));
+  }
+  if (std::any_of(response.rows().begin(), response.rows().end(), [](const auto& row) {
+        return row.a().devices() == 1 || row.b().devices() == 1;
+      })) {
+    response.add_notes("where a side is one device, its interval cannot show how devices differ");
+  }
+}
+
+void NoteLonePoints(std::string_view side,
+                    const google::protobuf::RepeatedPtrField<v1::Figure>& figures,
+                    v1::CompareResponse& response) {
+  if (figures.empty()) return;
+  std::vector<std::string> points;
+  for (const v1::Figure& figure : figures) points.push_back(DescribePoint(figure.point()));
+  response.add_notes(fmt::format("only {} has {}", side, ListInWords(points, "and", 30)));
+}
+
+// Rows of one kernel and precision are adjacent.
+void AddSummaries(v1::CompareResponse& response) {
+  v1::CompareResponse::Summary* summary = nullptr;
+  double sum = 0;
+  double log_sum = 0;
+  for (const v1::CompareResponse::Row& row : response.rows()) {
+    const v1::Point& point = row.a().point();
+    if (summary == nullptr || summary->kernel() != point.kernel() ||
+        summary->precision() != point.precision()) {
+      summary = response.add_summaries();
+      summary->set_kernel(point.kernel());
+      summary->set_precision(point.precision());
+      sum = log_sum = 0;
+    }
+    sum += row.ratio().value();
+    log_sum += std::log(row.ratio().value());
+    summary->set_points(summary->points() + 1);
+    summary->set_mean(sum / summary->points());
+    summary->set_geomean(std::exp(log_sum / summary->points()));
+  }
+}
+
+std::string OnlyModel(const Snapshot& side) {
+  return side.devices().empty() ? "" : side.devices().begin()->second.model;
+}
+
+}  // namespace
+
+absl::Status NarrowToOneModel(Snapshot& side, const std::vector<std::string>& patterns,
+                              std::string_view selector) {
+  std::map<std::string, std::vector<const SeenDevice*>> models;
+  std::set<std::string> named;
+  for (const auto& [id, seen] : side.devices()) {
+    if (seen.working_time == absl::InfinitePast()) continue;
+    models[seen.model_key].push_back(&seen);
+    if (patterns.size() == 1 && Lowered(patterns[0]) == Lowered(seen.model)) {
+      named.insert(seen.model_key);
+    }
+  }
+  if (models.size() == 1) named = {models.begin()->first};
+  if (named.size() == 1) {
+    side.DropDevices([&](const SeenDevice& seen) { return !named.contains(seen.model_key); });
+    return absl::OkStatus();
+  }
+  std::vector<std::string> choices;
+  for (const auto& [key, devices] : models) {
+    std::vector<std::string> nodes;
+    for (const SeenDevice* seen : devices) nodes.push_back(seen->node);
+    choices.push_back(fmt::format("{} on {}",
+                                  key.empty() ? "an unknown model" : Quoted(devices[0]->model),
+                                  ValidUtf8(FoldHostlist(std::move(nodes)), 80)));
+  }
+  return absl::InvalidArgumentError(fmt::format(
+      "{} matches {} models: {}; narrow it to one with model= or node=", Quoted(selector),
+      models.size(), ListInWords(choices, "and", 20)));
+}
+
+v1::CompareResponse Compare(const Snapshot& a, const Snapshot& b) {
+  v1::CompareResponse response;
+  response.set_a_model(OnlyModel(a));
+  response.set_b_model(OnlyModel(b));
+  std::map<WorkKey, RatedFigure> of_b = FastestFigures(b);
+  for (auto& [work, figure_a] : FastestFigures(a)) {
+    auto partner = of_b.extract(work);
+    if (partner.empty()) {
+      *response.add_only_a() = std::move(figure_a.figure);
+      continue;
+    }
+    RatedFigure& figure_b = partner.mapped();
+    v1::CompareResponse::Row& row = *response.add_rows();
+    *row.mutable_ratio() =
+        ToRatio({figure_b.log_speed.center - figure_a.log_speed.center,
+                 std::hypot(figure_a.log_speed.margin, figure_b.log_speed.margin)},
+                kDifferenceThatMatters);
+    *row.mutable_a() = std::move(figure_a.figure);
+    *row.mutable_b() = std::move(figure_b.figure);
+  }
+  for (auto& [work, figure_b] : of_b) *response.add_only_b() = std::move(figure_b.figure);
+
+  AddSummaries(response);
+  if (response.rows().empty()) {
+    response.add_notes("the two sides have no kernel, precision and size in common");
+  }
+  AddCaveats(response);
+  NoteLonePoints("A", response.only_a(), response);
+  NoteLonePoints("B", response.only_b(), response);
+  return response;
+}
+
+}  // namespace fleetmark

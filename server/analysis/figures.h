@@ -1,0 +1,27 @@
+// How fast each model is at each point.
+#ifndef FLEETMARK_SERVER_ANALYSIS_FIGURES_H_
+#define FLEETMARK_SERVER_ANALYSIS_FIGURES_H_
+
+#include <vector>
+
+#include "fleetmark/v1/analysis.pb.h"
+#include "server/analysis/estimate.h"
+#include "server/analysis/snapshot.h"
+
+namespace fleetmark {
+
+struct RatedFigure {
+  v1::Figure figure;
+  Estimate log_speed;
+  // As in RunConditions. Speeds of the two kinds do not compare.
+  bool by_rate = false;
+};
+
+// In the order of ListFiguresResponse.
+std::vector<RatedFigure> RateFigures(const Snapshot& snapshot);
+
+v1::ListFiguresResponse ListFigures(const Snapshot& snapshot);
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_SERVER_ANALYSIS_FIGURES_H_

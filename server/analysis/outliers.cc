@@ -1,0 +1,211 @@
+#include "server/analysis/outliers.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <optional>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "common/hostlist.h"
+#include "common/statistics.h"
+#include "common/text.h"
+#include "common/timestamps.h"
+#include "fmt/format.h"
+#include "server/analysis/causes.h"
+#include "server/analysis/estimate.h"
+#include "server/analysis/peers.h"
+
+namespace fleetmark {
+namespace {
+
+// Five times what runs vary by. A point this near to its device's overall standing says nothing
+// new.
+constexpr double kRunNoiseReach = 0.015;
+
+struct KernelStanding {
+  bool slow = false;
+  double log_ratio = 0;
+  const PeerPlace* worst = nullptr;
+};
+
+// The worst of many points lies low by chance alone, so the kernel must also be slow when its
+// points near `overall` are taken to be just that.
+KernelStanding JudgeKernel(const std::vector<const PeerPlace*>& sizes, double overall) {
+  std::vector<double> strengths;
+  std::vector<double> steadied;
+  std::vector<double> ratios;
+  const PeerPlace* worst = sizes.front();
+  for (const PeerPlace* place : sizes) {
+    const double ratio = place->LogRatio();
+    ratios.push_back(ratio);
+    strengths.push_back(place->Strength(ratio));
+    steadied.push_back(
+        place->Strength(std::abs(ratio - overall) < kRunNoiseReach ? overall : ratio));
+    if (strengths.back() > worst->Strength(worst->LogRatio())) worst = place;
+  }
+  const bool slow = EvidenceStands(strengths) && EvidenceStands(steadied);
+  const bool on_one_size = slow && Median(strengths) < 1;
+  return {slow, on_one_size ? worst->LogRatio() : Median(std::move(ratios)), worst};
+}
+
+// A wrong result stands until its own point is right again. A failure is often the node's or the
+// kernel's, so any later job that works clears it.
+const Series* StandingFault(const std::vector<PeerPlace>& places) {
+  const Series* found = nullptr;
+  const auto rank = [](const Series& series) {
+    return std::tuple(series.fault->verdict == v1::VERDICT_WRONG, series.fault->time,
+                      series.fault->result);
+  };
+  for (const PeerPlace& place : places) {
+    const Series& series = *place.series;
+    if (series.fault == nullptr) continue;
+    const bool cleared = series.fault->verdict != v1::VERDICT_WRONG &&
+                         series.device->working_time > series.fault->time &&
+                         series.device->working_job != series.fault->job;
+    if (!cleared && (found == nullptr || rank(series) > rank(*found))) found = &series;
+  }
+  return found;
+}
+
+void ExplainSlowness(const KernelStanding& worst, const std::set<std::string>& slow_kernels,
+                     v1::DeviceStanding& standing) {
+  const Series& series = *worst.worst->series;
+  std::string reason =
+      fmt::format("{:.1f}% slower than {} on {}", -100 * std::expm1(worst.log_ratio),
+                  Counted(standing.peers(), "peer"), DescribeSeries(series));
+  std::vector<std::string> others(slow_kernels.begin(), slow_kernels.end());
+  std::erase(others, series.point->kernel());
+  if (!others.empty()) reason += ", also slow on " + ListInWords(others, "and", 4);
+  for (std::string& cause :
+       RecordedCauses(series, worst.worst->norm->conditions, "for its peers")) {
+    reason += "; " + cause;
+    standing.add_causes(std::move(cause));
+  }
+  standing.set_reason(std::move(reason));
+}
+
+v1::DeviceStanding JudgeDevice(const SeenDevice& seen, const std::vector<PeerPlace>& places) {
+  v1::DeviceStanding standing = StandingOf(seen);
+  std::map<std::tuple<std::string, std::string_view, std::string_view>,
+           std::vector<const PeerPlace*>>
+      kernels;
+  std::vector<double> ratios;
+  for (const PeerPlace& place : places) {
+    const Series& series = *place.series;
+    if (!series.runs.empty() && series.runs.front().throttled) standing.set_throttled(true);
+    if (series.conditions.imported) standing.set_imported(true);
+    if (place.norm == nullptr) continue;
+    kernels[{KernelKey(*series.point), series.device->device.id(), series.peer}].push_back(&place);
+    ratios.push_back(place.LogRatio());
+  }
+  const double overall = ratios.empty() ? 0 : Median(ratios);
+  if (!ratios.empty()) standing.set_overall_ratio(std::exp(overall));
+  if (const Series* faulty = StandingFault(places)) {
+    SetFault(*faulty, standing);
+    return standing;
+  }
+
+  std::optional<KernelStanding> worst;
+  std::set<std::string> slow_kernels;
+  for (const auto& [key, sizes] : kernels) {
+    const KernelStanding kernel = JudgeKernel(sizes, overall);
+    if (kernel.slow) slow_kernels.insert(kernel.worst->series->point->kernel());
+    if (!worst ||
+        std::tuple(!kernel.slow, kernel.log_ratio) < std::tuple(!worst->slow, worst->log_ratio)) {
+      worst = kernel;
+    }
+  }
+  if (!worst) {
+    standing.set_state(v1::DeviceStanding::STATE_UNJUDGED);
+    standing.set_reason(fmt::format("fewer than {} peers", kLeastPeers));
+    return standing;
+  }
+  const Series& series = *worst->worst->series;
+  standing.set_state(worst->slow ? v1::DeviceStanding::STATE_SLOW
+                                 : v1::DeviceStanding::STATE_HEALTHY);
+  *standing.mutable_point() = PointWithPeer(series);
+  standing.set_result(series.runs.front().result);
+  if (series.conditions.time != absl::UnixEpoch()) {
+    *standing.mutable_time() = ToTimestamp(series.conditions.time);
+  }
+  standing.set_ratio(std::exp(worst->log_ratio));
+  standing.set_peers(worst->worst->norm->peers);
+  if (worst->slow) ExplainSlowness(*worst, slow_kernels, standing);
+  return standing;
+}
+
+bool IsAskedAbout(const SeenDevice& seen, const Selector& whom) {
+  const v1::Device& device = seen.device;
+  return (whom.nodes.empty() || whom.nodes.contains(seen.node)) &&
+         (whom.devices.empty() || whom.devices.contains(device.id()) ||
+          (device.has_index() && whom.device_indexes.contains(device.index())));
+}
+
+bool StandsWorse(const v1::DeviceStanding& a, const v1::DeviceStanding& b) {
+  if (a.state() != b.state()) return a.state() < b.state();
+  if (a.ratio() != b.ratio()) return a.ratio() < b.ratio();
+  if (a.node() != b.node()) return NaturalLess(a.node(), b.node());
+  return a.device().id() < b.device().id();
+}
+
+}  // namespace
+
+void DropDevicesOutOfService(Snapshot& fleet, const std::set<std::string>& retired_nodes) {
+  // MIG instances share their card's address, so only whole devices replace one another.
+  std::map<std::pair<std::string, std::string>, absl::Time> slot_last_used;
+  for (const auto& [id, seen] : fleet.devices()) {
+    if (seen.device.pci_address().empty() || !seen.device.partition().empty()) continue;
+    absl::Time& used = slot_last_used[{seen.node, seen.device.pci_address()}];
+    used = std::max(used, seen.time);
+  }
+  fleet.DropDevices([&](const SeenDevice& seen) {
+    const auto slot = slot_last_used.find({seen.node, seen.device.pci_address()});
+    return retired_nodes.contains(seen.node) ||
+           (slot != slot_last_used.end() && seen.time < slot->second);
+  });
+}
+
+v1::FindOutliersResponse FindOutliers(const Snapshot& fleet, const Selector& whom,
+                                      bool include_all) {
+  const PeerPlaces placed = PlaceAmongPeers(fleet);
+  v1::FindOutliersResponse response;
+  std::vector<v1::DeviceStanding> listed;
+  std::vector<std::string> outlier_nodes;
+  std::map<std::string, std::vector<std::string>> unjudged_nodes_by_model;
+  for (const auto& [seen, places] : placed.by_device) {
+    if (!IsAskedAbout(*seen, whom)) continue;
+    v1::DeviceStanding standing = JudgeDevice(*seen, places);
+    const bool outlier = standing.state() <= v1::DeviceStanding::STATE_SLOW;
+    if (standing.state() == v1::DeviceStanding::STATE_UNJUDGED) {
+      response.set_unjudged(response.unjudged() + 1);
+      unjudged_nodes_by_model[seen->model].push_back(seen->node);
+    } else {
+      response.set_judged(response.judged() + 1);
+    }
+    if (outlier) outlier_nodes.push_back(seen->node);
+    if (outlier || include_all) listed.push_back(std::move(standing));
+  }
+  std::sort(listed.begin(), listed.end(), StandsWorse);
+  for (v1::DeviceStanding& standing : listed) *response.add_devices() = std::move(standing);
+  response.set_outliers(outlier_nodes.size());
+  response.set_hostlist(FoldHostlist(std::move(outlier_nodes)));
+
+  std::vector<std::string> unjudged;
+  for (auto& [model, nodes] : unjudged_nodes_by_model) {
+    const std::size_t devices = nodes.size();
+    unjudged.push_back(fmt::format("{} {} on {}", devices,
+                                   model.empty() ? "of unknown model" : "× " + model,
+                                   ValidUtf8(FoldHostlist(std::move(nodes)), 200)));
+  }
+  if (!unjudged.empty()) {
+    response.add_notes(fmt::format(
+        "{} not judged, having fewer than four peers with the same model, power limit, partition "
+        "and point: {}",
+        Counted(response.unjudged(), "device"), ListInWords(unjudged, "and")));
+  }
+  return response;
+}
+
+}  // namespace fleetmark

@@ -1,0 +1,25 @@
+// Which device is slow.
+#ifndef FLEETMARK_SERVER_ANALYSIS_OUTLIERS_H_
+#define FLEETMARK_SERVER_ANALYSIS_OUTLIERS_H_
+
+#include <set>
+#include <string>
+
+#include "common/selector.h"
+#include "fleetmark/v1/analysis.pb.h"
+#include "server/analysis/snapshot.h"
+
+namespace fleetmark {
+
+// Drops the devices that are no longer in service: those of retired nodes, and cards whose slot has
+// since held another.
+void DropDevicesOutOfService(Snapshot& fleet, const std::set<std::string>& retired_nodes);
+
+// Judges the devices that `whom` names by node and device against all of `fleet`. Only each series'
+// newest run counts.
+v1::FindOutliersResponse FindOutliers(const Snapshot& fleet, const Selector& whom,
+                                      bool include_all);
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_SERVER_ANALYSIS_OUTLIERS_H_

@@ -1,0 +1,49 @@
+// Sets each device's latest results beside those of its peers.
+#ifndef FLEETMARK_SERVER_ANALYSIS_PEERS_H_
+#define FLEETMARK_SERVER_ANALYSIS_PEERS_H_
+
+#include <cstddef>
+#include <deque>
+#include <map>
+#include <vector>
+
+#include "server/analysis/snapshot.h"
+
+namespace fleetmark {
+
+// Other devices, so a group of five is the smallest that is judged.
+inline constexpr std::size_t kLeastPeers = 4;
+
+// What is usual for one model, power limit, partition, point, method and source.
+struct PeerNorm {
+  std::size_t peers = 0;
+  double log_speed = 0;
+  // How far below that a device must be to count as slow.
+  double tolerance = 0;
+  RunConditions conditions;
+};
+
+// A series that counts for or against a device.
+struct PeerPlace {
+  const Series* series = nullptr;
+  // Null when the series has no speed or too few peers.
+  const PeerNorm* norm = nullptr;
+
+  // These need a norm.
+  double LogRatio() const { return series->runs.front().log_speed - norm->log_speed; }
+  // The shortfall that the run's own interval leaves beyond doubt, over the tolerance.
+  double Strength(double log_ratio) const;
+};
+
+struct PeerPlaces {
+  std::deque<PeerNorm> norms;
+  // A copy between two devices counts against its sender, unless the receiver is bad in most of its
+  // pairs and the sender is not.
+  std::map<const SeenDevice*, std::vector<PeerPlace>> by_device;
+};
+
+PeerPlaces PlaceAmongPeers(const Snapshot& snapshot);
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_SERVER_ANALYSIS_PEERS_H_

@@ -1,0 +1,149 @@
+// The latest results of a selection, in the compact form that every analysis reads.
+#ifndef FLEETMARK_SERVER_ANALYSIS_SNAPSHOT_H_
+#define FLEETMARK_SERVER_ANALYSIS_SNAPSHOT_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "fleetmark/v1/types.pb.h"
+
+namespace fleetmark {
+
+// How many of a device's latest results make its figure.
+inline constexpr std::size_t kLatestRuns = 5;
+
+// One result that has a speed.
+struct TimedRun {
+  std::uint64_t result = 0;
+  // Speeds are compared by ratio, so they are kept as logarithms.
+  double log_speed = 0;
+  // Half the width of the median's interval, on the same scale. 0 when unknown.
+  float uncertainty = 0;
+  bool throttled = false;
+};
+
+// The circumstances of a result. A number that is not known is 0.
+struct RunConditions {
+  std::string_view source;
+  std::string_view throttle_reasons;
+  absl::Time time;
+  double median_s = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t flops = 0;
+  std::uint32_t method = 0;
+  float peak_gb_per_s = 0;
+  float peak_gflop_per_s = 0;
+  float pct_of_peak = 0;
+  float power_limit_w = 0;
+  float core_clock_mhz = 0;
+  float memory_clock_mhz = 0;
+  float temperature_c = 0;
+  std::uint32_t ecc_uncorrected = 0;
+  std::uint32_t link_width = 0;
+  std::uint32_t max_link_width = 0;
+  std::uint32_t link_generation = 0;
+  bool imported = false;
+  bool busy = false;
+  // Whether speed is work over time, because the work depends on the device.
+  bool by_rate = false;
+};
+
+// A wrong, failed or timed-out result.
+struct FaultyRun {
+  std::uint64_t result = 0;
+  std::uint64_t job = 0;
+  absl::Time time;
+  v1::Verdict verdict = v1::VERDICT_UNSPECIFIED;
+  std::string_view reason;
+};
+
+// A device as its newest result describes it.
+struct SeenDevice {
+  std::string node;
+  v1::Device device;
+  // With the partition, where the driver's name lacks it.
+  std::string model;
+  // The same for the spellings of one model: drivers differ in case and in naming the vendor.
+  std::string model_key;
+  absl::Time time = absl::InfinitePast();
+  std::uint64_t result = 0;
+  // Of its newest result that has a speed.
+  absl::Time working_time = absl::InfinitePast();
+  std::uint64_t working_job = 0;
+};
+
+// The latest results of one device at one point.
+struct Series {
+  const SeenDevice* device = nullptr;
+  // Without the peer, so that one address means one point throughout a snapshot.
+  const v1::Point* point = nullptr;
+  std::string_view peer;
+  // Newest first, and all by one method and tool.
+  std::vector<TimedRun> runs;
+  // Of runs[0].
+  RunConditions conditions;
+  // Set when a fault is newer than all of the runs. WRONG outranks newer failures.
+  const FaultyRun* fault = nullptr;
+};
+
+// Pointers and views in what it returns last as long as it does, moves included.
+class Snapshot {
+ public:
+  // Keeps at most `runs` speeds of each series.
+  explicit Snapshot(std::size_t runs = kLatestRuns) : runs_(runs) {}
+  Snapshot(Snapshot&&) = default;
+  Snapshot& operator=(Snapshot&&) = default;
+
+  // The results of one series must come together, newest first. Returns whether older ones of the
+  // series are still wanted.
+  bool Add(const v1::Result& result);
+
+  const std::deque<Series>& series() const { return series_; }
+  const std::map<std::string, SeenDevice, std::less<>>& devices() const { return devices_; }
+  bool HasSpeeds() const;
+
+  // Drops the series of devices that `unwanted` picks.
+  void DropDevices(const auto& unwanted) {
+    std::erase_if(series_, [&](const Series& series) { return unwanted(*series.device); });
+    std::erase_if(devices_, [&](const auto& entry) { return unwanted(entry.second); });
+  }
+
+ private:
+  std::string_view Intern(const std::string& text);
+  const SeenDevice& NoteDevice(const v1::Result& result);
+  Series& SeriesOf(const v1::Result& result);
+  RunConditions ConditionsOf(const v1::Result& result);
+
+  std::size_t runs_;
+  std::deque<Series> series_;
+  std::deque<FaultyRun> faults_;
+  std::map<std::string, SeenDevice, std::less<>> devices_;
+  std::map<std::string, v1::Point> points_;
+  std::set<std::string> texts_;
+};
+
+// Equal for equal points, whatever their peers.
+std::string PointKey(const v1::Point& point);
+
+// As PointKey, whatever their sizes too: the points that are judged together as one kernel.
+std::string KernelKey(const v1::Point& point);
+
+// By kernel, precision, size, backend, variant and mode.
+bool PointLess(const v1::Point& a, const v1::Point& b);
+
+// "gemm f32 8192".
+std::string DescribePoint(const v1::Point& point);
+
+// The series' point, with its peer.
+v1::Point PointWithPeer(const Series& series);
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_SERVER_ANALYSIS_SNAPSHOT_H_

@@ -1,0 +1,37 @@
+// The Analysis service's answers, read from the store. The RPCs and the dashboard both call these.
+// They block on the disk, and delay no write. Ages in selectors count back from `now`.
+#ifndef FLEETMARK_SERVER_ANSWERS_H_
+#define FLEETMARK_SERVER_ANSWERS_H_
+
+#include <functional>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "fleetmark/v1/analysis.pb.h"
+#include "server/store/store.h"
+
+namespace fleetmark {
+
+absl::StatusOr<v1::CompareResponse> AnswerCompare(Store& store, const v1::CompareRequest& request,
+                                                  absl::Time now);
+
+absl::StatusOr<v1::FindOutliersResponse> AnswerOutliers(Store& store,
+                                                        const v1::FindOutliersRequest& request,
+                                                        absl::Time now);
+
+absl::StatusOr<v1::FindChangesResponse> AnswerChanges(Store& store,
+                                                      const v1::FindChangesRequest& request,
+                                                      absl::Time now);
+
+absl::StatusOr<v1::ListFiguresResponse> AnswerFigures(Store& store,
+                                                      const v1::ListFiguresRequest& request,
+                                                      absl::Time now);
+
+// Passes each result of ListLatest to `visit`, for as long as it returns true.
+absl::Status VisitLatest(Store& store, const v1::ListLatestRequest& request, absl::Time now,
+                         const std::function<bool(const v1::Result&)>& visit);
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_SERVER_ANSWERS_H_
