@@ -7,6 +7,6 @@ fleetmark_library(fleetmark_rpc
   LINK fleetmark_common fleetmark_process PkgConfig::grpc tomlplusplus::tomlplusplus)
 
 fleetmark_library(fleetmark_common
-  SOURCES durations.cc hostlist.cc names.cc rates.cc selector.cc selector_match.cc sizes.cc text.cc
-    timestamps.cc
+  SOURCES durations.cc hostlist.cc imported_result.cc names.cc rates.cc selector.cc
+    selector_match.cc sizes.cc text.cc timestamps.cc
   LINK fleetmark_types_proto)

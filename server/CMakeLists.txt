@@ -3,16 +3,23 @@ find_package(SQLite3 REQUIRED)
 fleetmark_library(fleetmark_store
   SOURCES
     store/file_system.cc
+    store/imports.cc
     store/jobs.cc
     store/queue.cc
     store/results.cc
+    store/scan.cc
     store/schema.cc
     store/selector_sql.cc
+    store/series.cc
     store/sqlite.cc
     store/store.cc
     store/tokens.cc
   LINK fleetmark_admin_proto fleetmark_common fleetmark_history_proto fleetmark_process fleetmark_records_proto
     SQLite::SQLite3)
+
+add_subdirectory(analysis)
+fleetmark_library(fleetmark_answers SOURCES answers.cc import_spool.cc importer.cc
+  LINK fleetmark_analysis fleetmark_store)
 
 fleetmark_library(fleetmark_scheduler
   SOURCES
@@ -32,6 +39,10 @@ fleetmark_library(fleetmark_scheduler
     scheduler/task_attempts.cc
     scheduler/task_queue.cc
   LINK fleetmark_dispatch_proto fleetmark_store)
+# A test replaces this one object, to show that the simulation notices.
+set_source_files_properties(scheduler/queued_task.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+add_subdirectory(web)
 
 find_package(OpenSSL 3 REQUIRED)
 find_library(GRPC_REFLECTION grpc++_reflection HINTS ${grpc_LIBRARY_DIRS} REQUIRED)
@@ -46,11 +57,14 @@ fleetmark_library(fleetmark_server
     security/init.cc
     server.cc
     services/admin_service.cc
+    services/analysis_service.cc
     services/dispatch_service.cc
     services/history_service.cc
     services/jobs_service.cc
   LINK
     fleetmark_admin_grpc
+    fleetmark_analysis_grpc
+    fleetmark_answers
     fleetmark_dispatch_grpc
     fleetmark_history_grpc
     fleetmark_jobs_grpc

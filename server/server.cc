@@ -21,7 +21,18 @@ namespace {
 // For the synchronous calls: imports, backups, analyses and reflection.
 constexpr int kMostCallThreads = 24;
 
-// Whether the address may be served, given what protects it.
+absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> CredentialsFor(
+    const ServerOptions& options, bool has_tokens) {
+  // gRPC checks no token on an insecure port. Its local kind looks the same to a client.
+  if (has_tokens && options.certificate_file.empty()) {
+    return grpc::experimental::LocalServerCredentials(IsUnixAddress(options.listen) ? UDS
+                                                                                    : LOCAL_TCP);
+  }
+  return LoadServerCredentials(options.certificate_file, options.key_file);
+}
+
+}  // namespace
+
 absl::Status CheckExposure(const ServerOptions& options, bool has_tokens) {
   const bool has_tls = !options.certificate_file.empty();
   const bool exposed = !IsLoopback(options.listen);
@@ -46,18 +57,6 @@ absl::Status CheckExposure(const ServerOptions& options, bool has_tokens) {
   spdlog::warn("anyone who can reach {} can read, submit and report results", options.listen);
   return absl::OkStatus();
 }
-
-absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> CredentialsFor(
-    const ServerOptions& options, bool has_tokens) {
-  // gRPC checks no token on an insecure port. Its local kind looks the same to a client.
-  if (has_tokens && options.certificate_file.empty()) {
-    return grpc::experimental::LocalServerCredentials(IsUnixAddress(options.listen) ? UDS
-                                                                                    : LOCAL_TCP);
-  }
-  return LoadServerCredentials(options.certificate_file, options.key_file);
-}
-
-}  // namespace
 
 struct Server::Rpc {
   std::vector<std::unique_ptr<grpc::Service>> services;
@@ -96,6 +95,7 @@ absl::Status Server::Listen(const ServerOptions& options) {
 
   const ServiceContext context{*store_, *coordinator_, *authenticator_, queries_, watches_};
   rpc_->services.push_back(MakeAdminService(context));
+  rpc_->services.push_back(MakeAnalysisService(context));
   rpc_->services.push_back(MakeDispatchService(context));
   rpc_->services.push_back(MakeHistoryService(context));
   rpc_->services.push_back(MakeJobsService(context));

@@ -12,6 +12,11 @@ std::vector<std::unique_ptr<Command>> AllCommands() {
   commands.push_back(MakeKernelsCommand());
   commands.push_back(MakeResultsCommand());
   commands.push_back(MakeShowCommand());
+  commands.push_back(MakeCompareCommand());
+  commands.push_back(MakeOutliersCommand());
+  commands.push_back(MakeChangesCommand());
+  commands.push_back(MakeImportCommand());
+  commands.push_back(MakeExcludeCommand());
   commands.push_back(MakeReportCommand());
   commands.push_back(MakeBackupCommand());
   commands.push_back(MakeRetireCommand());

@@ -11,10 +11,15 @@ namespace fleetmark {
 
 std::unique_ptr<Command> MakeBackupCommand();
 std::unique_ptr<Command> MakeCancelCommand();
+std::unique_ptr<Command> MakeChangesCommand();
+std::unique_ptr<Command> MakeCompareCommand();
 std::unique_ptr<Command> MakeCompletionCommand();
+std::unique_ptr<Command> MakeExcludeCommand();
+std::unique_ptr<Command> MakeImportCommand();
 std::unique_ptr<Command> MakeJobsCommand();
 std::unique_ptr<Command> MakeKernelsCommand();
 std::unique_ptr<Command> MakeNodesCommand();
+std::unique_ptr<Command> MakeOutliersCommand();
 std::unique_ptr<Command> MakeReportCommand();
 std::unique_ptr<Command> MakeResultsCommand();
 std::unique_ptr<Command> MakeRetireCommand();

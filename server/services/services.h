@@ -30,6 +30,7 @@ struct ServiceContext {
 };
 
 std::unique_ptr<grpc::Service> MakeAdminService(const ServiceContext& context);
+std::unique_ptr<grpc::Service> MakeAnalysisService(const ServiceContext& context);
 std::unique_ptr<grpc::Service> MakeDispatchService(const ServiceContext& context);
 std::unique_ptr<grpc::Service> MakeHistoryService(const ServiceContext& context);
 std::unique_ptr<grpc::Service> MakeJobsService(const ServiceContext& context);

@@ -1,0 +1,34 @@
+// One reader for each format. Each passes its results to an Intake.
+#ifndef FLEETMARK_CLIENT_IMPORT_FORMATS_H_
+#define FLEETMARK_CLIENT_IMPORT_FORMATS_H_
+
+#include <istream>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "client/import/csv_table.h"
+#include "client/import/intake.h"
+#include "client/import/lines.h"
+
+namespace fleetmark {
+
+// These tell whether a line gives the format away. A reader starts at the top of the file.
+bool IsOwnCsvHeader(const CsvHeader& header);
+absl::Status ReadOwnCsv(LineReader& lines, Intake& intake);
+
+bool IsHarpHeader(const CsvHeader& header);
+absl::Status ReadHarpCsv(LineReader& lines, Intake& intake);
+
+bool IsBabelStreamLine(std::string_view line);
+absl::Status ReadBabelStream(LineReader& lines, Intake& intake);
+
+bool IsGoogleBenchmarkHeader(std::string_view line);
+absl::Status ReadGoogleBenchmarkText(LineReader& lines, Intake& intake);
+
+// Reads our own JSON, Google Benchmark's or nvbench's, and returns the format's name.
+absl::StatusOr<std::string> ReadAnyJson(std::istream& file, Intake& intake);
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_CLIENT_IMPORT_FORMATS_H_

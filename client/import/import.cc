@@ -1,0 +1,86 @@
+#include "client/import/import.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "absl/strings/ascii.h"
+#include "client/import/formats.h"
+#include "common/limits.h"
+#include "common/status_macros.h"
+#include "common/text.h"
+
+namespace fleetmark {
+namespace {
+
+// A job's log can hold much before the results start.
+constexpr std::uint64_t kLinesSearchedForFormat = 100'000;
+
+struct TextFormat {
+  const char* name;
+  absl::Status (*read)(LineReader&, Intake&);
+};
+
+std::optional<TextFormat> FormatShownBy(std::string_view line) {
+  if (IsBabelStreamLine(line)) return TextFormat{"BabelStream", ReadBabelStream};
+  if (IsGoogleBenchmarkHeader(line)) return TextFormat{"Google Benchmark", ReadGoogleBenchmarkText};
+  if (FindCsvHeader(line, IsHarpHeader)) return TextFormat{"HARP CSV", ReadHarpCsv};
+  if (FindCsvHeader(line, IsOwnCsvHeader)) return TextFormat{"Fleetmark CSV", ReadOwnCsv};
+  return std::nullopt;
+}
+
+// A log may start with "[INFO]", so it takes two characters to tell.
+bool StartsAsJson(std::string head) {
+  std::erase_if(head, absl::ascii_isspace);
+  return head.starts_with("{\"") || head.starts_with("[{") || head.starts_with("[]") ||
+         head.starts_with("{}");
+}
+
+absl::StatusOr<std::string> ReadWhateverFormat(std::istream& file, Intake& intake) {
+  std::string head(1024, '\0');
+  RewindText(file);
+  head.resize(file.read(head.data(), static_cast<std::streamsize>(head.size())).gcount());
+  if (head.empty()) return absl::InvalidArgumentError("the file is empty");
+  if (head.find('\0') != std::string::npos) {
+    return absl::InvalidArgumentError(
+        "the file is not UTF-8 text; unpack it if it is compressed, and save a spreadsheet as CSV "
+        "in UTF-8");
+  }
+  if (StartsAsJson(head)) return ReadAnyJson(file, intake);
+
+  LineReader search(file);
+  while (search.number() < kLinesSearchedForFormat && search.Next()) {
+    if (const std::optional<TextFormat> format = FormatShownBy(search.line())) {
+      LineReader lines(file);
+      RETURN_IF_ERROR(format->read(lines, intake));
+      return format->name;
+    }
+  }
+  RETURN_IF_ERROR(search.status());
+  return absl::InvalidArgumentError(
+      "the format is not one that import knows: Fleetmark CSV (with the header "
+      "time,node,device,model,backend,kernel,precision,size,median_s) or JSON, Google Benchmark "
+      "text or JSON, nvbench JSON, BabelStream text or CSV, or HARP CSV");
+}
+
+std::string NodeNamedAfter(const std::string& file_name) {
+  std::string node = TerminalSafe(std::filesystem::path(file_name).stem().string());
+  std::replace_if(
+      node.begin(), node.end(),
+      [](char c) { return std::string_view(" ,[]=").find(c) != std::string_view::npos; }, '_');
+  return node.empty() ? "imported" : ValidUtf8(node, kMaxNodeNameBytes);
+}
+
+}  // namespace
+
+absl::StatusOr<ImportReport> ReadResultsFile(std::istream& file, const std::string& name,
+                                             const ImportDefaults& defaults,
+                                             const ResultSink& sink) {
+  Intake intake(defaults, NodeNamedAfter(name), sink);
+  ASSIGN_OR_RETURN(const std::string format, ReadWhateverFormat(file, intake));
+  if (intake.results() == 0 && !format.starts_with("Fleetmark")) {
+    return absl::InvalidArgumentError("the file is from " + format + ", but holds no result");
+  }
+  return ImportReport{format, intake.results(), intake.Warnings()};
+}
+
+}  // namespace fleetmark

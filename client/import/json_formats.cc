@@ -1,0 +1,114 @@
+#include <cmath>
+#include <string>
+#include <utility>
+
+#include "client/import/formats.h"
+#include "client/import/google_benchmark.h"
+#include "client/import/json_stream.h"
+#include "client/import/nvbench.h"
+#include "client/import/own_rows.h"
+#include "client/output/result_columns.h"
+#include "common/status_macros.h"
+#include "common/text.h"
+#include "fmt/format.h"
+
+namespace fleetmark {
+namespace {
+
+absl::StatusOr<v1::Result> ResultOfOwnJson(const nlohmann::json& row) {
+  v1::Result result;
+  const nlohmann::json& details = JsonMember(row, kDetailsKey);
+  if (!details.is_null()) RETURN_IF_ERROR(ParseResultDetails(details.dump(), result));
+  for (const ResultColumn& column : ResultColumns()) {
+    RETURN_IF_ERROR(column.Set(JsonText(JsonMember(row, column.key().c_str())), result));
+  }
+  return result;
+}
+
+absl::Status AddOwnJson(const JsonRecord& row, Intake& intake) {
+  absl::StatusOr<v1::Result> result = ResultOfOwnJson(row.value);
+  if (!result.ok()) return AtLine(row.line, result.status());
+  return AddOwnRow(*std::move(result), row.line, intake);
+}
+
+absl::StatusOr<GoogleBenchmarkRow> GoogleBenchmarkRowOf(const JsonRecord& record) {
+  const auto member = [&](const char* key) -> const nlohmann::json& {
+    return JsonMember(record.value, key);
+  };
+  GoogleBenchmarkRow row{.line = record.line, .name = JsonText(member("name"))};
+  if (row.name.empty()) return BadLine(record.line, "a benchmark has no name");
+  if (!member("run_type").is_null()) row.aggregate = JsonText(member("aggregate_name"));
+  row.skipped = member("skipped") == true;
+  if (row.skipped) row.problem = JsonText(member("skip_message"));
+  if (member("error_occurred") == true) row.problem = JsonText(member("error_message"));
+
+  const std::string unit = member("time_unit").is_null() ? "ns" : JsonText(member("time_unit"));
+  const std::optional<double> unit_s = SecondsInTimeUnit(unit);
+  if (!unit_s) {
+    return BadLine(record.line, fmt::format("time_unit {} is not ns, us, ms or s", Quoted(unit)));
+  }
+  const std::optional<double> real = JsonNumber(member("real_time"));
+  if (real ? *real < 0 : !member("real_time").is_null()) {
+    return BadLine(record.line, fmt::format("real_time {} is not a time",
+                                            Quoted(JsonText(member("real_time")))));
+  }
+  row.real_s = real.value_or(0) * *unit_s;
+  row.cpu_s = JsonNumber(member("cpu_time")).value_or(0) * *unit_s;
+  for (const auto& [key, value] : record.value.items()) {
+    const double rate = JsonNumber(value).value_or(0);
+    if (!(rate > 0) || !std::isfinite(rate)) continue;
+    if (key == "bytes_per_second") row.bytes_per_s = rate;
+    if (key.find("GB/s") != std::string::npos) row.bytes_per_s = rate * 1e9;
+  }
+  return row;
+}
+
+absl::Status ReadGoogleBenchmarkJson(std::istream& file, const nlohmann::json& context,
+                                     Intake& intake) {
+  GoogleBenchmarkRows rows(intake);
+  for (const auto& [key, value] : context.items()) rows.context().Note(key, JsonText(value));
+  rows.context().time = DateLine(JsonText(JsonMember(context, "date")));
+  RETURN_IF_ERROR(StreamJson(file, [&](const JsonRecord& record) -> absl::StatusOr<bool> {
+                    if (record.path != "/benchmarks/*") return false;
+                    ASSIGN_OR_RETURN(GoogleBenchmarkRow row, GoogleBenchmarkRowOf(record));
+                    RETURN_IF_ERROR(rows.Add(std::move(row)));
+                    return true;
+                  }).status());
+  return rows.Flush();
+}
+
+}  // namespace
+
+// The other tools describe their devices apart from their rows, and not always first. So the first
+// pass keeps only that outline, and a second reads the rows.
+absl::StatusOr<std::string> ReadAnyJson(std::istream& file, Intake& intake) {
+  bool has_runs = false;
+  const auto take_rows = [&](const JsonRecord& record) -> absl::StatusOr<bool> {
+    if (record.path == "/*" || (record.path.empty() && record.value.contains("kernel"))) {
+      RETURN_IF_ERROR(AddOwnJson(record, intake));
+      return true;
+    }
+    const bool run = record.path == "/benchmarks/*" && !record.value.contains("states");
+    has_runs = has_runs || run;
+    return run || record.path == kNvbenchStatePath;
+  };
+  ASSIGN_OR_RETURN(const nlohmann::json outline, StreamJson(file, take_rows));
+  if (outline.is_array() && !outline.empty()) {
+    return absl::InvalidArgumentError("the list holds " + Quoted(outline[0].dump()) +
+                                      ", which is not a result");
+  }
+  if (!outline.is_object()) return "Fleetmark JSON";
+  if (outline.contains("devices") && outline.contains("benchmarks") && !has_runs) {
+    RETURN_IF_ERROR(ReadNvbench(file, outline, intake));
+    return "nvbench";
+  }
+  if (!outline.contains("benchmarks")) {
+    return absl::InvalidArgumentError(
+        "the JSON is neither a list of Fleetmark results nor an object with \"benchmarks\", as "
+        "Google Benchmark and nvbench write");
+  }
+  RETURN_IF_ERROR(ReadGoogleBenchmarkJson(file, JsonMember(outline, "context"), intake));
+  return "Google Benchmark";
+}
+
+}  // namespace fleetmark

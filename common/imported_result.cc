@@ -1,0 +1,134 @@
+#include "common/imported_result.h"
+
+#include <cmath>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/hostlist.h"
+#include "common/limits.h"
+#include "common/names.h"
+#include "common/rates.h"
+#include "common/sizes.h"
+#include "common/status_macros.h"
+#include "common/text.h"
+#include "fmt/format.h"
+
+namespace fleetmark {
+namespace {
+
+// A picosecond to thirty years, so that every ratio of two times is finite.
+constexpr double kLeastMedianS = 1e-12;
+constexpr double kMostMedianS = 1e9;
+// The end of the year 9999, where RFC 3339 ends.
+constexpr std::int64_t kLastSecond = 253'402'300'799;
+
+// No field of a result is negative, but a temperature may be.
+absl::Status CheckImportedFields(const google::protobuf::Message& message) {
+  using Field = google::protobuf::FieldDescriptor;
+  const google::protobuf::Reflection& reflection = *message.GetReflection();
+  std::vector<const Field*> fields;
+  reflection.ListFields(message, &fields);
+  for (const Field* field : fields) {
+    const std::string_view name = field->name();
+    const bool repeated = field->is_repeated();
+    for (int i = 0; i < (repeated ? reflection.FieldSize(message, field) : 1); ++i) {
+      if (field->cpp_type() == Field::CPPTYPE_MESSAGE) {
+        RETURN_IF_ERROR(CheckImportedFields(repeated
+                                                ? reflection.GetRepeatedMessage(message, field, i)
+                                                : reflection.GetMessage(message, field)));
+      } else if (field->cpp_type() == Field::CPPTYPE_DOUBLE) {
+        const double number = repeated ? reflection.GetRepeatedDouble(message, field, i)
+                                       : reflection.GetDouble(message, field);
+        if (std::isfinite(number) && (number >= 0 || name == "temperature_c")) continue;
+        return absl::InvalidArgumentError(
+            fmt::format("{} is {}, which is not a number of 0 or more", name, number));
+      } else if (field->cpp_type() == Field::CPPTYPE_STRING) {
+        const std::string text = repeated ? reflection.GetRepeatedString(message, field, i)
+                                          : reflection.GetString(message, field);
+        const std::size_t limit = name == "reason" ? kMaxReasonBytes : kMaxShortTextBytes;
+        if (text.size() > limit) {
+          return absl::OutOfRangeError(
+              fmt::format("{} {} is longer than the limit of {} bytes", name, Quoted(text), limit));
+        }
+        if (ValidUtf8(text) != text) {
+          return absl::InvalidArgumentError(fmt::format("{} {} is not text", name, Quoted(text)));
+        }
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckImportedCounts(const v1::Result& result) {
+  const auto within = [](std::size_t count, std::size_t limit, std::string_view what) {
+    if (count <= limit) return absl::OkStatus();
+    return absl::OutOfRangeError(fmt::format("{} {} are past the limit of {}", count, what, limit));
+  };
+  RETURN_IF_ERROR(within(result.labels().size(), kMaxLabels, "labels"));
+  RETURN_IF_ERROR(within(result.outcome().timing().samples_s_size(), kMaxSamples, "samples"));
+  RETURN_IF_ERROR(within(result.outcome().soak().rounds_size(), kMaxSoakRounds, "soak rounds"));
+  return within(result.ByteSizeLong(), kMaxImportedResultBytes, "bytes of one result");
+}
+
+absl::Status SpellImportedPoint(v1::Point& point) {
+  const KernelName name = ResolveKernelAlias(point.kernel());
+  if (name.kernel.empty()) return absl::InvalidArgumentError("the kernel is missing");
+  if (!point.backend().empty()) {
+    ASSIGN_OR_RETURN(*point.mutable_backend(), ParseBackend(point.backend()));
+  }
+  if (!point.precision().empty()) {
+    ASSIGN_OR_RETURN(*point.mutable_precision(), ParsePrecision(point.precision()));
+  }
+  if (!name.precision.empty()) {
+    if (!point.precision().empty() && point.precision() != name.precision) {
+      return absl::InvalidArgumentError(fmt::format("{} is {}, not {}; write {}", point.kernel(),
+                                                    name.precision, point.precision(),
+                                                    name.kernel));
+    }
+    point.set_precision(name.precision);
+  }
+  point.set_kernel(name.kernel);
+  point.set_variant(Lowered(point.variant()));
+  if (!point.size().extents().empty()) {
+    ASSIGN_OR_RETURN(*point.mutable_size(), NormalizeSize(point.size()));
+  }
+  if (ModeName(point.mode()).empty()) point.set_mode(v1::MODE_COLD);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status CheckImportedResult(v1::Result& result) {
+  RETURN_IF_ERROR(CheckImportedCounts(result));
+  RETURN_IF_ERROR(CheckImportedFields(result));
+  RETURN_IF_ERROR(CheckNodeName(result.node()));
+  RETURN_IF_ERROR(SpellImportedPoint(*result.mutable_point()));
+  const google::protobuf::Timestamp& time = result.time();
+  if (time.seconds() < 0 || time.seconds() > kLastSecond || time.nanos() < 0 ||
+      time.nanos() >= 1'000'000'000) {
+    return absl::InvalidArgumentError("the time is not between the years 1970 and 9999");
+  }
+  v1::Outcome& outcome = *result.mutable_outcome();
+  if (VerdictName(outcome.verdict()).empty()) {
+    return absl::InvalidArgumentError("the verdict is missing");
+  }
+  if (HasSpeed(outcome.verdict())) {
+    const double median_s = outcome.timing().median_s();
+    if (median_s < kLeastMedianS || median_s > kMostMedianS) {
+      return absl::InvalidArgumentError(
+          fmt::format("median_s is {}; a measured row needs a time in seconds from {} to {}",
+                      outcome.has_timing() ? fmt::to_string(median_s) : "missing", kLeastMedianS,
+                      kMostMedianS));
+    }
+    if (result.device().id().empty()) return absl::InvalidArgumentError("the device is missing");
+  }
+  // CSV has the percentage, but not the peak that it came from.
+  const bool keep_percent = outcome.has_pct_of_peak() && HasSpeed(outcome.verdict());
+  const double percent = outcome.pct_of_peak();
+  DeriveRates(outcome);
+  if (keep_percent && !outcome.has_pct_of_peak()) outcome.set_pct_of_peak(percent);
+  return absl::OkStatus();
+}
+
+}  // namespace fleetmark
