@@ -34,8 +34,8 @@ Variant Tuned(const char* kernel) {
 }
 
 void RegisterGpu(Registry& registry) {
-  registry.Add(Tuned<256, false>("batched_copy"));
-  registry.Add(Tuned<256, true>("batched_accumulate"));
+  registry.Add(Tuned<128, false>("batched_copy"));
+  registry.Add(Tuned<128, true>("batched_accumulate"));
 }
 
 const Registrar kGpu(RegisterGpu);

@@ -111,18 +111,23 @@ void RunTrial(Device& device, Monitor& monitor, const Kernel& kernel, const Vari
     });
     for (const Soak::Round& round : soak->rounds) timing.samples_s.push_back(round.median_s);
     outcome.sensors = soak->rounds.back().sensors;
+    monitor.AddStatus(outcome.sensors);
   } else {
     timing.samples_s = point.samples > 0 ? sampler.Take(point.samples) : sampler.TakeUntilKnown();
-    outcome.sensors = monitor.ReadLoad();
     phases.Next("check");
+    // The driver takes milliseconds to answer, and its readings trail the load by more than that.
+    std::future<void> reading = std::async(std::launch::async, [&] {
+      outcome.sensors = monitor.ReadLoad();
+      monitor.AddStatus(outcome.sensors);
+    });
     sets.Verify(check.get());
+    reading.get();
   }
   if (workload.wants_exact_pass) {
     phases.Next("exact pass");
     RunExactPass(kernel, problem, sets, sampler);
   }
 
-  monitor.AddStatus(outcome.sensors);
   timing.summary = Summarize(timing.samples_s);
   outcome.timing = std::move(timing);
   outcome.soak = std::move(soak);

@@ -60,7 +60,7 @@ __global__ void TiledKernel(Size size, T* c, const T* a, const T* b) {
 
 template <typename T>
 using LargeTiling =
-    std::conditional_t<std::is_same_v<T, float>, Tiling<float, 128, 256, 8, 16, 8, 1>,
+    std::conditional_t<std::is_same_v<T, float>, Tiling<float, 128, 128, 8, 16, 8, 2>,
                        Tiling<double, 128, 128, 8, 8, 8, 1>>;
 template <typename T>
 using SmallTiling = Tiling<T, 64, 64, 16, 4, 4, 2>;

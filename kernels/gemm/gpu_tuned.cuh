@@ -204,7 +204,7 @@ class ThreadTile {
 inline constexpr unsigned kBandRows = 8;
 
 template <typename Shape, bool kAligned>
-__global__ void __launch_bounds__(Shape::kThreads, Shape::kBlocks)
+__global__ void FLEETMARK_LAUNCH_BOUNDS(Shape::kThreads, Shape::kBlocks)
     TunedKernel(Size size, typename Shape::T* __restrict__ c,
                 const typename Shape::T* __restrict__ a, const typename Shape::T* __restrict__ b) {
   __shared__ typename Shape::Slices slices[2];

@@ -65,7 +65,7 @@ void RegisterGpu(Registry& registry) {
         // Packs need every row to start aligned.
         constexpr int kWidth = gpu::Pack<T>::kSize;
         if (size.n % kWidth == 0) {
-          LaunchStep<T, kWidth, 4>(gpu, size.n, set);
+          LaunchStep<T, kWidth, 2>(gpu, size.n, set);
         } else {
           LaunchStep<T, 1, 8>(gpu, size.n, set);
         }

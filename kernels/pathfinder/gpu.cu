@@ -18,15 +18,20 @@ constexpr int32_t kOutside = 1 << 20;
 
 using Cells = gpu::Pack<int32_t, kWidth>;
 
-// Left of the wall, `column` has wrapped to a huge number.
+// Left of the wall, `column` has wrapped to a huge number. With kAligned, n is whole packs.
+template <bool kAligned>
 __device__ Cells LoadCells(const int32_t* row, uint64_t column, uint64_t n) {
-  if (n % kWidth == 0 && column < n) return gpu::LoadPack<kWidth>(row + column);
   Cells cells;
+  if (kAligned) cells = gpu::LoadPack<kWidth>(row + (column < n ? column : 0));
 #pragma unroll
-  for (int i = 0; i < kWidth; ++i) cells.at[i] = column + i < n ? row[column + i] : kOutside;
+  for (int i = 0; i < kWidth; ++i) {
+    if (kAligned && column >= n) cells.at[i] = kOutside;
+    if (!kAligned) cells.at[i] = column + i < n ? row[column + i] : kOutside;
+  }
   return cells;
 }
 
+template <bool kAligned>
 __global__ void __launch_bounds__(kThreads)
     StripKernel(uint64_t n, int32_t* __restrict__ costs, const int32_t* __restrict__ wall) {
   // Two of each, so that one barrier a row is enough.
@@ -39,7 +44,8 @@ __global__ void __launch_bounds__(kThreads)
     for (int top = 0; top < kRows; top += kAhead) {
       Cells rows[kAhead];
 #pragma unroll
-      for (int r = 0; r < kAhead; ++r) rows[r] = LoadCells(wall + (top + r) * n, column, n);
+      for (int r = 0; r < kAhead; ++r)
+        rows[r] = LoadCells<kAligned>(wall + (top + r) * n, column, n);
 #pragma unroll
       for (int r = 0; r < kAhead; ++r) {
         firsts[r % 2][thread] = cost.at[0];
@@ -67,7 +73,8 @@ __global__ void __launch_bounds__(kThreads)
 void RegisterGpu(Registry& registry) {
   registry.Add(gpu::SimpleVariant<int32_t>(
       "pathfinder", "tuned", [](auto, const gpu::Gpu& gpu, Size size, const Buffers& set) {
-        gpu.Launch(StripKernel, CeilDiv(size.n, kKept), kThreads, size.n, set[kCosts].as<int32_t>(),
+        gpu.Launch(size.n % kWidth == 0 ? StripKernel<true> : StripKernel<false>,
+                   CeilDiv(size.n, kKept), kThreads, size.n, set[kCosts].as<int32_t>(),
                    set[kWall].as<int32_t>());
       }));
 }

@@ -66,7 +66,10 @@ Variant Vendor() {
 void RegisterGpu(Registry& registry) {
   registry.Add(
       gpu::TypedVariant<int32_t>("scan", "tuned", [](auto, Gpu gpu, const Problem& problem) {
-        return TunedScan<256, 16, 3>(gpu, problem.size.n);
+        // Lines fetched much earlier than this are evicted by the output before their turn.
+        const uint64_t ahead =
+            gpu::Attribute(cudaDevAttrL2CacheSize, gpu.ordinal) / 25 / 4096 * 1024;
+        return TunedScan<256, 24, 2>(gpu, problem.size.n, ahead);
       }));
   registry.Add(Vendor());
   registry.Add(

@@ -132,13 +132,26 @@ __device__ void ScanTile(TileStates states, uint64_t tile, int count, uint32_t* 
   }
 }
 
+// Asks for a later tile to be brought into the cache. Memory then stays busy while blocks wait, and
+// no tile is held up by one slow load.
+template <int kThreads, int kTile>
+__device__ void Prefetch([[maybe_unused]] const uint32_t* tile) {
+#ifndef __HIPCC__
+  constexpr int kLine = 128 / sizeof(uint32_t);
+  for (int i = threadIdx.x * kLine; i < kTile; i += kThreads * kLine) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(tile + i));
+  }
+#endif
+}
+
 template <int kThreads, int kPacks, int kBlocks>
-__global__ void __launch_bounds__(kThreads, kBlocks)
-    ScanKernel(TileStates states, unsigned* tickets, uint64_t n, uint32_t* out,
+__global__ void FLEETMARK_LAUNCH_BOUNDS(kThreads, kBlocks)
+    ScanKernel(TileStates states, unsigned* tickets, uint64_t n, uint64_t ahead, uint32_t* out,
                const uint32_t* in) {
   constexpr int kTile = kThreads * kPacks * 4;
   const uint64_t tile = NextTile(tickets);
   const uint64_t start = tile * kTile;
+  if (start + ahead + kTile <= n) Prefetch<kThreads, kTile>(in + start + ahead);
   if (n - start >= kTile) {
     ScanTile<kThreads, kPacks, true>(states, tile, kTile, out + start, in + start);
   } else {
@@ -147,14 +160,15 @@ __global__ void __launch_bounds__(kThreads, kBlocks)
   }
 }
 
+// Prefetches `ahead` elements in front of the tiles being read.
 template <int kThreads, int kPacks, int kBlocks>
-auto TunedScan(const gpu::Gpu& gpu, uint64_t n) {
+auto TunedScan(const gpu::Gpu& gpu, uint64_t n, uint64_t ahead) {
   const uint64_t tiles = CeilDiv(n, kThreads * kPacks * 4);
   return [=, states = gpu.Scratch<unsigned long long>(tiles), tickets = gpu.Scratch<unsigned>(1),
           launches = uint32_t{0}](const Buffers& set) mutable {
     gpu.Launch(ScanKernel<kThreads, kPacks, kBlocks>, tiles, kThreads,
-               TileStates(states.get(), ++launches), tickets.get(), n, set[kOut].as<uint32_t>(),
-               set[kIn].as<uint32_t>());
+               TileStates(states.get(), ++launches), tickets.get(), n, ahead,
+               set[kOut].as<uint32_t>(), set[kIn].as<uint32_t>());
   };
 }
 

@@ -164,7 +164,8 @@ absl::StatusOr<v1::Verdict> MeasureInForeground(const ForegroundFlags& flags, st
   kernels::Catalog catalog(ModuleDirectory(), {flags.kernel_dirs.begin(), flags.kernel_dirs.end()});
   ASSIGN_OR_RETURN(const runner::Survey survey, ChooseBackend(catalog, flags.backend));
   ASSIGN_OR_RETURN(const runner::Batch::Item item, ChooseItem(survey, flags));
-  ASSIGN_OR_RETURN(const kernels::Point point, ToKernelPoint(item));
+  ASSIGN_OR_RETURN(kernels::Point point, ToKernelPoint(item));
+  point.overlap_check = !flags.no_overlap;
 
   const kernels::Outcome outcome = kernels::Bench(catalog).Measure(point);
   const runner::Measurement measurement = ToMeasurement(outcome, point);

@@ -27,6 +27,7 @@ struct ForegroundFlags {
   uint64_t seed = kernels::kDefaultSeed;
   uint32_t samples = 0;
   bool force = false;
+  bool no_overlap = false;
 };
 
 // Measures one point in this process, where a profiler can follow it, and prints a line about it.

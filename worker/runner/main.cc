@@ -31,6 +31,7 @@ void DeclareFlags(CLI::App& app, ForegroundFlags& flags) {
   app.add_option("--samples", flags.samples, "A fixed number of samples");
   app.add_option("--seed", flags.seed, "Seeds the inputs");
   app.add_flag("--force", flags.force, "Measure even a device that another process is using");
+  app.add_flag("--no-overlap", flags.no_overlap, "Keep the host idle while the device is timed");
   app.add_option("--kernel-dir", flags.kernel_dirs, "A folder of your own kernel modules")
       ->check(CLI::ExistingDirectory);
   app.set_version_flag("--version", FLEETMARK_VERSION);

@@ -94,7 +94,8 @@ auto FoldWithShape(const Gpu& gpu, T identity, uint64_t count) {
 
 template <typename T, typename Op, typename... In>
 auto Fold(const Gpu& gpu, T identity, uint64_t count) {
-  return FoldWithShape<512, 4 / sizeof...(In), 1, T, Op, In...>(gpu, identity, count);
+  // Many waves of short blocks keep the reads in one front, as in MapKernel.
+  return FoldWithShape<1024, 4, 8 * sizeof...(In), T, Op, In...>(gpu, identity, count);
 }
 
 }  // namespace fleetmark::kernels::gpu

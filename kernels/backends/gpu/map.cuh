@@ -78,7 +78,8 @@ void MapWithShape(const Gpu& gpu, Formula formula, uint64_t count, T* out, const
 // The arrays must be aligned to 16 bytes. `out` may be one of the inputs.
 template <typename T, typename Formula, typename... In>
 void Map(const Gpu& gpu, Formula formula, uint64_t count, T* out, const In*... in) {
-  MapWithShape<256, 1>(gpu, formula, count, out, in...);
+  // At least 32 bytes of loads a thread, which is what it takes to fill HBM3e's pipeline.
+  MapWithShape<256, sizeof...(In) == 1 ? 2 : 1>(gpu, formula, count, out, in...);
 }
 
 }  // namespace fleetmark::kernels::gpu

@@ -16,6 +16,7 @@
 #define cudaDevAttrClockRate hipDeviceAttributeClockRate
 #define cudaDevAttrGlobalMemoryBusWidth hipDeviceAttributeMemoryBusWidth
 #define cudaDevAttrMaxThreadsPerMultiProcessor hipDeviceAttributeMaxThreadsPerMultiProcessor
+#define cudaDevAttrL2CacheSize hipDeviceAttributeL2CacheSize
 #define cudaDevAttrMemoryClockRate hipDeviceAttributeMemoryClockRate
 #define cudaDevAttrMultiProcessorCount hipDeviceAttributeMultiprocessorCount
 #define cudaDevAttrConcurrentManagedAccess hipDeviceAttributeConcurrentManagedAccess
@@ -74,6 +75,14 @@
 #define cudaSuccess hipSuccess
 #else
 #include <cuda_runtime.h>
+#endif
+
+// Promises a kernel's block size, and asks that so many blocks fit a multiprocessor's registers.
+// HIP's second bound counts wavefronts instead, and one tuned for NVIDIA makes it spill.
+#ifdef __HIPCC__
+#define FLEETMARK_LAUNCH_BOUNDS(threads, blocks) __launch_bounds__(threads)
+#else
+#define FLEETMARK_LAUNCH_BOUNDS(threads, blocks) __launch_bounds__(threads, blocks)
 #endif
 
 namespace fleetmark::kernels::gpu {
