@@ -1,0 +1,219 @@
+// Every kernel's check must fail when a right variant's output is spoilt in one element.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <bit>
+#include <cmath>
+#include <functional>
+#include <limits>
+#include <memory>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "kernels/core/errors.h"
+#include "kernels/core/values.h"
+#include "kernels/gemm/gemm.h"
+#include "tests/kernels/fixture.h"
+
+namespace fleetmark::kernels {
+namespace {
+
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+// Gives an element's new value.
+using Spoil = std::function<double(double)>;
+
+void SpoilElement(Device& device, const Buffer& array, Element element, uint64_t index,
+                  const Spoil& spoil) {
+  const Buffer one = array.Slice(index * SizeOf(element), SizeOf(element));
+  double value = 0;
+  const auto read = [&](const void* stored) { Widen(element, stored, {&value, 1}); };
+  const auto write = [&](void* stored) {
+    VisitElement(element, [&]<typename T>(T) {
+      if constexpr (std::is_integral_v<T>) {
+        *static_cast<T*>(stored) = static_cast<T>(static_cast<int64_t>(value) ^ 1);
+      } else if constexpr (std::is_same_v<T, double>) {
+        *static_cast<T*>(stored) = spoil(value);
+      } else {
+        *static_cast<T*>(stored) = Narrow<T>(static_cast<float>(spoil(value)));
+      }
+    });
+  };
+  device.Finish();
+  if (one.on_host()) {
+    read(one.as<char>());
+    write(one.as<char>());
+  } else {
+    device.Read(one, read);
+    device.Write(one, write);
+  }
+}
+
+// Spoils the element of array 0 that lies `place` of the way along it. It does so just before the
+// check, since spoiling an in-place array after every launch could undo itself.
+Kernel WithSpoiltOutput(Kernel kernel, Device& device, const Buffers& set, double place,
+                        const Spoil& spoil) {
+  kernel.make = [&device, &set, place, spoil, make = kernel.make](const Problem& problem) {
+    Workload workload = make(problem);
+    // The timed pass alone must catch it.
+    workload.wants_exact_pass = false;
+    workload.expect = [&device, &set, place, spoil, out = workload.arrays[0],
+                       expect = workload.expect]() -> Check {
+      return [&device, &set, place, spoil, out, check = expect()](const Output& output) {
+        const auto index = static_cast<uint64_t>(place * static_cast<double>(out.count - 1));
+        SpoilElement(device, set[0], out.element, index, spoil);
+        check(output);
+      };
+    };
+    return workload;
+  };
+  return kernel;
+}
+
+void ExpectSpoilingFails(Device& device, const Variant& right, const Point& point, double by) {
+  Buffers set;
+  Variant variant = right;
+  variant.prepare = [&](Device& on, const Problem& problem, const Buffers& first) {
+    set = first;
+    return right.prepare(on, problem, first);
+  };
+  const Kernel& kernel = *BuiltCatalog().FindKernel(point.kernel);
+  EXPECT_NO_THROW(TryVariant(device, kernel, variant, point)) << Describe(point);
+  const Spoil shift = [by](double value) { return value + by + 0.01 * std::abs(value); };
+  const Spoil nan = [](double) { return std::numeric_limits<double>::quiet_NaN(); };
+  const Spoil infinity = [](double) { return std::numeric_limits<double>::infinity(); };
+  for (const auto& [place, spoil] : std::vector<std::pair<double, Spoil>>{
+           {0, shift}, {0.37, shift}, {1, shift}, {0.6, nan}, {0.9, infinity}}) {
+    const Kernel spoilt = WithSpoiltOutput(kernel, device, set, place, spoil);
+    EXPECT_THROW(TryVariant(device, spoilt, variant, point), Wrong)
+        << Describe(point) << " at " << place;
+  }
+}
+
+class EveryCheck : public testing::TestWithParam<std::string> {};
+
+TEST_P(EveryCheck, FailsOnOneSpoiltElement) {
+  // A copy between GPUs has the check of a copy to one.
+  const std::string name = GetParam() == "p2p" ? "h2d" : GetParam();
+  const Kernel& kernel = *BuiltCatalog().FindKernel(name);
+  const bool needs_link = name == "h2d" || name == "d2h" || name == "vector_add";
+  std::optional<Point> point = QuickPointOn(needs_link ? "opencl" : "cpu");
+  if (!point) GTEST_SKIP() << "no device here that runs " << name;
+  const LoadedBackend& backend = BuiltCatalog().Load(point->backend);
+  const std::unique_ptr<Device> device = backend.api->Open(point->device);
+  point->kernel = name;
+  point->size = kernel.selftest_sizes[std::min<size_t>(2, kernel.selftest_sizes.size() - 1)];
+  int tried = 0;
+  for (const Precision precision : kernel.precisions) {
+    const LoadedVariant* right = FindVariant(backend, name, "", precision);
+    if (right == nullptr || !right->variant.unavailable.empty()) continue;
+    point->precision = precision;
+    ExpectSpoilingFails(*device, right->variant, *point, 0.05);
+    ++tried;
+  }
+  EXPECT_GT(tried, 0);
+}
+
+INSTANTIATE_TEST_SUITE_P(Of, EveryCheck, testing::ValuesIn(KernelNames()),
+                         [](const auto& info) { return info.param; });
+
+// A product as tensor cores do it, from operands cut to `kept_bits` of mantissa.
+Variant HostProduct(int kept_bits, uint64_t dropped_terms) {
+  const auto prepare = [=](Device&, const Problem& problem, const Buffers&) {
+    const auto launch = [=](const Buffers& set) {
+      const Size size = problem.size;
+      const Element element = ElementOf(problem.precision);
+      std::vector<double> a(size.m * size.k);
+      std::vector<double> b(size.k * size.n);
+      Widen(element, set[gemm::kA].as<char>(), a);
+      Widen(element, set[gemm::kB].as<char>(), b);
+      for (std::vector<double>* operand : {&a, &b}) {
+        for (double& x : *operand) {
+          x = std::bit_cast<double>(std::bit_cast<uint64_t>(x) & ~uint64_t{0} << (52 - kept_bits));
+        }
+      }
+      for (uint64_t i = 0; i < size.m * size.n; ++i) {
+        float sum = 0;
+        for (uint64_t k = 0; k + dropped_terms < size.k; ++k) {
+          sum += static_cast<float>(a[i / size.n * size.k + k] * b[k * size.n + i % size.n]);
+        }
+        // Half a step more, so that Narrow's cutting rounds to nearest.
+        const uint32_t half = element == Element::kBf16  ? 0x8000
+                              : element == Element::kF16 ? 0x1000
+                                                         : 0;
+        const auto value = std::bit_cast<float>(std::bit_cast<uint32_t>(gemm::kAlpha * sum) + half);
+        VisitElement(element, [&]<typename T>(T) { set[gemm::kC].as<T>()[i] = Narrow<T>(value); });
+      }
+    };
+    return Launcher{launch};
+  };
+  return {"gemm", "host", {}, prepare};
+}
+
+class CheckOnCpu : public testing::Test {
+ protected:
+  void SetUp() override {
+    const std::optional<Point> point = QuickPointOn("cpu");
+    ASSERT_TRUE(point);
+    point_ = *point;
+    device_ = BuiltCatalog().Load("cpu").api->Open(point_.device);
+  }
+
+  void Try(const Variant& variant) {
+    TryVariant(*device_, *BuiltCatalog().FindKernel(point_.kernel), variant, point_);
+  }
+
+  Point point_;
+  std::unique_ptr<Device> device_;
+};
+
+TEST_F(CheckOnCpu, LowPrecisionProductsPassAndOneWrongElementFails) {
+  point_.kernel = "gemm";
+  point_.size = {3, 300, 64};
+  for (const Precision precision : {Precision::kTf32, Precision::kBf16, Precision::kF16}) {
+    point_.precision = precision;
+    // The elements are about 1.3 in size.
+    ExpectSpoilingFails(*device_, HostProduct(10, 0), point_, 0.7);
+  }
+}
+
+TEST_F(CheckOnCpu, TheExactPassCatchesADroppedTermThatBf16RoundingHides) {
+  point_.kernel = "gemm";
+  point_.size = {1, 2, 400000};
+  point_.precision = Precision::kBf16;
+  EXPECT_NO_THROW(Try(HostProduct(10, 0)));
+  EXPECT_THAT([&] { Try(HostProduct(10, 1)); }, ThrowsMessage<Wrong>(HasSubstr("exact pass")));
+}
+
+TEST_F(CheckOnCpu, AnF32ProductComputedInTf32Fails) {
+  point_.kernel = "gemm";
+  point_.size = {2, 64, 1024};
+  point_.precision = Precision::kF32;
+  EXPECT_NO_THROW(Try(HostProduct(23, 0)));
+  EXPECT_THROW(Try(HostProduct(10, 0)), Wrong);
+}
+
+TEST_F(CheckOnCpu, LongF32SumsPassInEveryOrderAndFailWithoutTheirLastElement) {
+  point_.precision = Precision::kF32;
+  point_.size = 1 << 24;
+  for (const std::string kernel : {"reduce", "dot", "reduce_min", "reduce_max"}) {
+    point_.kernel = kernel;
+    for (const LoadedVariant& loaded : BuiltCatalog().Load("cpu").variants) {
+      if (loaded.variant.kernel != kernel || !loaded.variant.unavailable.empty()) continue;
+      EXPECT_NO_THROW(Try(loaded.variant)) << kernel << " " << loaded.variant.name;
+    }
+    const Variant& right =
+        FindVariant(BuiltCatalog().Load("cpu"), kernel, "", Precision::kF32)->variant;
+    Variant short_by_one = right;
+    short_by_one.prepare = [&](Device& device, Problem problem, const Buffers& set) {
+      problem.size = problem.size.n - 1;
+      return right.prepare(device, problem, set);
+    };
+    EXPECT_THROW(Try(short_by_one), Wrong) << kernel;
+  }
+}
+
+}  // namespace
+}  // namespace fleetmark::kernels

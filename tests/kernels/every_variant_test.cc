@@ -1,0 +1,124 @@
+// One body for every kernel, variant, precision and backend. Run one backend in a process, as CTest
+// does: some runtimes cannot share one.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <array>
+#include <cstdint>
+#include <fstream>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "kernels/core/buffer_sets.h"
+#include "kernels/core/check.h"
+#include "kernels/table/table.h"
+#include "tests/kernels/fixture.h"
+
+namespace fleetmark::kernels {
+namespace {
+
+constexpr std::array<const char*, 5> kBackends = {"cpu", "cuda", "hip", "opencl", "sycl"};
+
+// The kernels that a backend need not have.
+bool HasNoMeaning(const std::string& backend, const std::string& kernel) {
+  if (backend == "cuda" || backend == "hip") return false;
+  if (backend == "cpu") {
+    return kernel == "h2d" || kernel == "d2h" || kernel == "p2p" || kernel == "vector_add";
+  }
+  return kernel == "p2p" || kernel == "memtest";
+}
+
+class EveryVariant : public testing::TestWithParam<std::tuple<const char*, std::string>> {};
+
+TEST_P(EveryVariant, IsRightAtSmallAndAwkwardSizes) {
+  const auto& [backend, name] = GetParam();
+  std::optional<Point> point = QuickPointOn(backend);
+  if (!point) GTEST_SKIP() << "no " << backend << " device here";
+  if (HasNoMeaning(backend, name)) GTEST_SKIP() << backend << " need not have " << name;
+  point->kernel = name;
+  // With itself as the peer, one GPU still takes every step of a copy between two.
+  point->peer = point->device;
+  Bench bench(BuiltCatalog());
+  int right = 0;
+  for (const LoadedVariant& loaded : BuiltCatalog().Load(backend).variants) {
+    if (loaded.variant.kernel != name) continue;
+    point->variant = loaded.variant.name;
+    for (const Precision precision : loaded.variant.precisions) {
+      point->precision = precision;
+      for (const Size size : BuiltCatalog().FindKernel(name)->selftest_sizes) {
+        point->size = size;
+        const Outcome outcome = bench.Measure(*point);
+        ASSERT_THAT(outcome.verdict, testing::AnyOf(Verdict::kOk, Verdict::kUnsupported))
+            << Describe(*point) << ": " << outcome.reason;
+        right += outcome.verdict == Verdict::kOk ? 1 : 0;
+      }
+    }
+  }
+  EXPECT_GT(right, 0);
+}
+
+INSTANTIATE_TEST_SUITE_P(On, EveryVariant,
+                         testing::Combine(testing::ValuesIn(kBackends),
+                                          testing::ValuesIn(KernelNames())),
+                         [](const auto& info) {
+                           return std::get<0>(info.param) + ("_" + std::get<1>(info.param));
+                         });
+
+// The table that the backend's default variant makes.
+std::vector<double> RunTable(const Point& point, const std::string& kernel, Precision precision) {
+  const LoadedBackend& backend = BuiltCatalog().Load(point.backend);
+  const std::unique_ptr<Device> device = backend.api->Open(point.device);
+  const Problem problem{.precision = precision, .size = 1000};
+  const Workload workload = BuiltCatalog().FindKernel(kernel)->make(problem);
+  BufferSets sets(*device, workload, false);
+  const Buffers& set = sets.Next();
+  const Launcher launcher =
+      FindVariant(backend, kernel, "", precision)->variant.prepare(*device, problem, set);
+  launcher.launch(set);
+  std::vector<double> values(workload.arrays[table::kOut].count);
+  sets.Verify([&](const Output& output) {
+    output.ForPieces(table::kOut, [&](const void* stored, uint64_t first, uint64_t count) {
+      Widen(ElementOf(precision), stored, std::span(values).subspan(first, count));
+    });
+  });
+  return values;
+}
+
+class Tables : public testing::TestWithParam<const char*> {};
+
+// The reference is from one4all (MIT, Armin Sobhani), and is not part of this project.
+TEST_P(Tables, ReproduceTheOne4allReference) {
+  const std::optional<Point> point = QuickPointOn(GetParam());
+  if (!point) GTEST_SKIP() << "no " << GetParam() << " device here";
+  std::ifstream file(FLEETMARK_SOURCE_DIR "/../shared/data/one4all/scale_table_ref.txt");
+  if (!file) GTEST_SKIP() << "the reference file is not here";
+  std::vector<double> reference;
+  for (double value = 0; file >> value;) reference.push_back(value);
+  constexpr std::array<double, 9> kEdges = {-10, -5, -1, 0, 1, 5, 10, 15, 20};
+
+  for (const Precision precision : {Precision::kF32, Precision::kF64}) {
+    EXPECT_THAT(RunTable(*point, "scale_table", precision),
+                testing::Pointwise(testing::DoubleNear(1e-5), reference));
+    std::vector<double> generated = RunTable(*point, "generate_table", precision);
+    for (size_t i = 0; i < generated.size(); ++i) {
+      generated[i] = (generated[i] - kEdges[i % 8]) / (kEdges[i % 8 + 1] - kEdges[i % 8]) * 2 - 1;
+    }
+    EXPECT_THAT(generated, testing::Pointwise(testing::DoubleNear(1e-5), reference));
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(On, Tables, testing::ValuesIn(kBackends),
+                         [](const auto& info) { return info.param; });
+
+TEST(Pcg32, GivesThePublishedDrawsAndLeapsAsItSteps) {
+  const auto draw = [](uint64_t index) { return table::Draw(table::StateAt(3141592654, index)); };
+  EXPECT_THAT((std::array{draw(0), draw(1), draw(2), draw(3)}),
+              testing::ElementsAre(3452659924U, 3469137325U, 1530768570U, 2964865850U));
+  uint64_t state = table::StateAt(7, 0);
+  for (int i = 0; i < 100003; ++i) state = state * table::kPcgMultiplier + table::kPcgIncrement;
+  EXPECT_EQ(table::StateAt(7, 100003), state);
+}
+
+}  // namespace
+}  // namespace fleetmark::kernels
