@@ -1,0 +1,18 @@
+get_property(toolkits GLOBAL PROPERTY FLEETMARK_MODULES)
+list(FILTER toolkits INCLUDE REGEX "^cuda")
+list(SORT toolkits ORDER DESCENDING)
+list(POP_FRONT toolkits toolkit)
+if(NOT toolkit)
+  return()
+endif()
+
+get_target_property(library_folders Fleetmark::${toolkit} FLEETMARK_RUN_PATH)
+find_library(FLEETMARK_CUBLAS cublas PATHS ${library_folders} NO_DEFAULT_PATH)
+find_library(FLEETMARK_CUSPARSE cusparse PATHS ${library_folders} NO_DEFAULT_PATH)
+if(FLEETMARK_CUBLAS AND FLEETMARK_CUSPARSE)
+  add_executable(vendor_calls)
+  target_link_libraries(vendor_calls PRIVATE fleetmark_core ${FLEETMARK_CUBLAS} ${FLEETMARK_CUSPARSE})
+  _fleetmark_compile_for_device(vendor_calls ${toolkit} vendor_calls.cu)
+  set_target_properties(vendor_calls PROPERTIES
+    LINKER_LANGUAGE CXX RUNTIME_OUTPUT_DIRECTORY ${FLEETMARK_BIN_DIR})
+endif()

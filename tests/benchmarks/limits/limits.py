@@ -1,0 +1,55 @@
+#!/usr/bin/env python3
+"""Prints the tables of docs/performance.md from one run on an NVIDIA GPU.
+
+Outside peers are programs built elsewhere; their rows are left out when they are not named.
+"""
+
+import argparse
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import answer_times
+import kernel_speeds
+from programs import Fleetmark
+
+SECTIONS = ("answer", "repeat", "overlap", "memory", "arithmetic", "opencl", "cpu")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--programs", type=Path, default=Path("build/bin"),
+                        help="the folder of benchctl and vendor_calls (default: %(default)s)")
+    parser.add_argument("--nvbench", type=Path, help="an nvbench program whose benchmarks saxpy "
+                        "and sgemm run the sweep with cuBLAS, cold only")
+    parser.add_argument("--babelstream-cuda", type=Path)
+    parser.add_argument("--babelstream-openmp", type=Path)
+    parser.add_argument("--rounds", type=int, default=3,
+                        help="take the median of this many runs (default: %(default)s)")
+    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS)
+    options = parser.parse_args()
+
+    with tempfile.TemporaryDirectory() as scratch:
+        fleetmark = Fleetmark(options.programs.resolve(), Path(scratch))
+
+        def answer() -> None:
+            answer_times.whole_commands(fleetmark, options.nvbench, options.babelstream_cuda)
+            answer_times.running_daemons(fleetmark)
+
+        sections: dict[str, Callable[[], None]] = {
+            "answer": answer,
+            "repeat": lambda: answer_times.repeatability(fleetmark),
+            "overlap": lambda: answer_times.overlap(fleetmark),
+            "memory": lambda: kernel_speeds.memory(fleetmark, options.babelstream_cuda,
+                                                   options.rounds),
+            "arithmetic": lambda: kernel_speeds.arithmetic(fleetmark, options.rounds),
+            "opencl": lambda: kernel_speeds.opencl(fleetmark),
+            "cpu": lambda: kernel_speeds.cpu(fleetmark, options.babelstream_openmp, options.rounds),
+        }
+        for name in options.only:
+            sections[name]()
+        print(f"\n{fleetmark.card}")
+
+
+if __name__ == "__main__":
+    main()
