@@ -1,0 +1,23 @@
+// Which results keep a job from passing.
+#ifndef FLEETMARK_COMMON_ATTENTION_H_
+#define FLEETMARK_COMMON_ATTENTION_H_
+
+#include "common/names.h"
+#include "common/rates.h"
+#include "fleetmark/v1/types.pb.h"
+
+namespace fleetmark {
+
+// Skipped, unreachable and cancelled. An unsupported point could never have run.
+inline bool LeavesIncomplete(v1::Verdict verdict) {
+  return !HasSpeed(verdict) && !IsFault(verdict) && verdict != v1::VERDICT_UNSUPPORTED;
+}
+
+inline bool NeedsAttention(const v1::Outcome& outcome) {
+  return IsFault(outcome.verdict()) || LeavesIncomplete(outcome.verdict()) ||
+         HasFlag(outcome, "below_floor");
+}
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_COMMON_ATTENTION_H_

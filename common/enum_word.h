@@ -1,0 +1,18 @@
+#ifndef FLEETMARK_COMMON_ENUM_WORD_H_
+#define FLEETMARK_COMMON_ENUM_WORD_H_
+
+#include <string>
+#include <string_view>
+
+#include "common/text.h"
+
+namespace fleetmark {
+
+// A Protobuf enumerator without the name of its type: "STATE_IDLE" is "idle".
+inline std::string EnumWord(std::string_view enumerator) {
+  return Lowered(enumerator.substr(enumerator.find('_') + 1));
+}
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_COMMON_ENUM_WORD_H_

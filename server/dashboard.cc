@@ -1,0 +1,60 @@
+#include "server/dashboard.h"
+
+#include <string>
+#include <utility>
+
+#include "absl/time/clock.h"
+#include "common/connection.h"
+#include "common/status_macros.h"
+#include "server/listen_address.h"
+#include "server/scheduler/listings.h"
+
+namespace fleetmark {
+namespace {
+
+QueueLoad LoadOf(const Scheduler& scheduler) {
+  const Scheduler::Backlog backlog = scheduler.OpenWork();
+  return {backlog.jobs, backlog.points, scheduler.fleet().worker_count()};
+}
+
+}  // namespace
+
+ViewSources MakeViewSources(Store& store, const Coordinator& coordinator) {
+  const Ledger& ledger = coordinator.ledger();
+  return {.store = store,
+          .list_nodes =
+              [&ledger](const v1::ListNodesRequest& request) {
+                return ledger.Inspect([&](const Scheduler& scheduler) {
+                  return ListNodes(scheduler, request, absl::Now());
+                });
+              },
+          .queue_load = [&ledger] { return ledger.Inspect(LoadOf); }};
+}
+
+absl::StatusOr<std::unique_ptr<HttpServer>> StartDashboard(const std::string& address,
+                                                           const ServerOptions& options,
+                                                           Server& server) {
+  if (IsUnixAddress(address)) return absl::InvalidArgumentError("--http takes HOST:PORT");
+  RETURN_IF_ERROR(CheckListenAddress(address));
+  Site::Authorizer authorize;
+  if (const Authenticator& tokens = server.authenticator(); tokens.enabled()) {
+    if (options.certificate_file.empty()) {
+      return absl::InvalidArgumentError(
+          "this history has tokens, so --http needs TLS; run `benchd init`, or give --tls-cert and "
+          "--tls-key");
+    }
+    authorize = [&tokens](const std::string& header) {
+      return tokens.Authorize(header, v1::Token::ROLE_READER).status();
+    };
+  } else if (!IsLoopback(address) && !options.insecure) {
+    return absl::InvalidArgumentError("other machines can reach " + address +
+                                      ", which needs TLS and tokens; run `benchd init`, or give "
+                                      "--insecure");
+  }
+  return HttpServer::Start(
+      {address, options.certificate_file, options.key_file},
+      std::make_unique<Site>(MakeViewSources(server.store(), server.coordinator()), address,
+                             std::move(authorize)));
+}
+
+}  // namespace fleetmark

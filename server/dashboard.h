@@ -1,0 +1,25 @@
+// Joins the views of web/ to a running coordinator.
+#ifndef FLEETMARK_SERVER_DASHBOARD_H_
+#define FLEETMARK_SERVER_DASHBOARD_H_
+
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "server/server.h"
+#include "server/web/http_server.h"
+#include "server/web/views.h"
+
+namespace fleetmark {
+
+ViewSources MakeViewSources(Store& store, const Coordinator& coordinator);
+
+// Serves the dashboard and /metrics on `address`, under the same rules as the services: with
+// tokens it needs TLS, and without them it stays on this machine unless `options.insecure`.
+absl::StatusOr<std::unique_ptr<HttpServer>> StartDashboard(const std::string& address,
+                                                           const ServerOptions& options,
+                                                           Server& server);
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_SERVER_DASHBOARD_H_

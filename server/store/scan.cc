@@ -1,0 +1,22 @@
+#include "server/store/scan.h"
+
+#include "server/store/results.h"
+#include "server/store/selector_sql.h"
+
+namespace fleetmark {
+
+absl::Status ScanResults(Database& db, const Selector& selector,
+                         absl::FunctionRef<bool(v1::Result& result)> visit) {
+  const Condition condition = SelectorCondition(selector);
+  Query query = db.Select(SelectResults(false) + "WHERE " + condition.sql + " ORDER BY " +
+                          (selector.jobs.size() == 1 ? "sequence DESC" : "time DESC, id DESC"));
+  condition.BindTo(query);
+  while (query.Next()) {
+    v1::Result result;
+    ReadResult(query, result);
+    if (!visit(result)) break;
+  }
+  return query.status();
+}
+
+}  // namespace fleetmark

@@ -1,0 +1,145 @@
+// The fleet: a tile for each device, by node, the worst first.
+
+/** Each state's sign, so that colour is never the only cue. @type {Record<string, string>} */
+const STATE_SIGNS = {
+  wrong: "✕",
+  failed: "!",
+  slow: "▼",
+  unreachable: "?",
+  throttled: "≈",
+  healthy: "",
+  unjudged: "·",
+};
+
+// Up to this many devices, a tile has room for words.
+const MOST_LARGE_TILES = 64;
+
+/** @param {Tile} tile */
+function needsAttention(tile) {
+  return !["healthy", "unjudged"].includes(enumWord(tile.state));
+}
+
+/** @param {Tile} tile */
+function ratioText(tile) {
+  return percent(tile.ratio && 100 * tile.ratio, 1);
+}
+
+/** @param {Tile} tile */
+function shadeOf(tile) {
+  if (tile.state !== "STATE_HEALTHY" || tile.ratio === undefined) return "";
+  if (tile.ratio < 0.985) return "below";
+  return tile.ratio > 1.015 ? "above" : "";
+}
+
+/** @param {Tile} tile @param {boolean} isLarge */
+function tileLink(tile, isLarge) {
+  const state = enumWord(tile.state);
+  const standing = tile.ratio !== undefined && `${ratioText(tile)} of its peers`;
+  const about = [state, standing, tile.reason, tile.imported && "imported"];
+  const title = joined(
+    [placeName(tile.node, tile.index), tile.model, ...about, tile.offline && "offline"],
+    " · ",
+  );
+  const className = joined(["tile", state, shadeOf(tile), tile.offline && "offline"]);
+  const href = deviceAddress(tile.device, needsAttention(tile) ? tile.result : "");
+  const words = [
+    el(
+      "small",
+      {},
+      joined([tile.index?.toString(), STATE_SIGNS[state] !== "·" && STATE_SIGNS[state]]),
+    ),
+    ratioText(tile) || state,
+  ];
+  return el("a", { className, href, title }, isLarge ? words : STATE_SIGNS[state]);
+}
+
+/** @param {string} node @param {Tile[]} tiles @param {boolean} isLarge */
+function nodeCard(node, tiles, isLarge) {
+  const inOrder = [...tiles].sort((a, b) => (a.index ?? Infinity) - (b.index ?? Infinity));
+  const models = distinct(tiles.map((tile) => tile.model)).join(", ");
+  return box(
+    "node",
+    el("h3", { title: node }, node, tiles.some((tile) => tile.imported) && badge("imported")),
+    el("p", { title: models }, models || "unknown model"),
+    box(
+      "tiles",
+      inOrder.map((tile) => tileLink(tile, isLarge)),
+    ),
+  );
+}
+
+/** @param {Tile[]} tiles */
+function fleetLegend(tiles) {
+  const byState = groupBy(tiles, (tile) => enumWord(tile.state));
+  /** @param {string} className @param {string} sign @param {Child} text */
+  const entry = (className, sign, text) =>
+    el("li", {}, el("span", { className: `tile ${className}` }, sign), text);
+  /** @param {string} name @param {string} sign @param {Tile[]} some */
+  const count = (name, sign, some = []) =>
+    some.length > 0 && entry(name, sign, [el("b", {}, some.length.toLocaleString("en")), name]);
+  const isShaded = tiles.some(shadeOf);
+  return el(
+    "ul",
+    { className: "legend" },
+    Object.entries(STATE_SIGNS).map(([state, sign]) => count(state, sign, byState.get(state))),
+    count(
+      "offline",
+      "",
+      tiles.filter((tile) => tile.offline),
+    ),
+    isShaded && entry("healthy below", "", "healthy, 1.5% or more under its peers"),
+    isShaded && entry("healthy above", "", "1.5% or more over"),
+  );
+}
+
+/** @type {TableColumn<Tile>[]} */
+const TILE_COLUMNS = [
+  { key: "node", value: (tile) => tile.node },
+  { key: "device", value: (tile) => tile.device },
+  { key: "index", value: (tile) => tile.index },
+  {
+    title: "Device",
+    value: (tile) => tile.device,
+    show: (tile) =>
+      el("a", { href: deviceAddress(tile.device, tile.result) }, placeName(tile.node, tile.index)),
+  },
+  {
+    key: "state",
+    title: "State",
+    value: (tile) => enumWord(tile.state),
+    show: (tile) => [badge(enumWord(tile.state)), tile.imported && badge("imported")],
+  },
+  { key: "ratio", title: "Of peers", kind: "number", value: (tile) => tile.ratio, show: ratioText },
+  { key: "model", title: "Model", value: (tile) => tile.model },
+  { key: "reason", title: "Why", kind: "prose", value: (tile) => tile.reason },
+  { key: "imported", value: (tile) => (tile.imported ? "yes" : "no") },
+];
+
+/** @param {Route} route @returns {Promise<View>} */
+async function fleetView(route) {
+  const { tiles, notes } = await ask("fleet", ...route.selectors);
+  const head = titleBar(
+    "Fleet",
+    selectorForm(route, false),
+    csvButton("fleet", TILE_COLUMNS, tiles),
+  );
+  if (tiles.length === 0) return { content: [head, nothingHere(route, "quick")] };
+
+  const troubled = tiles.filter(needsAttention);
+  const nodes = [...groupBy(tiles, (tile) => tile.node)];
+  const isLarge = tiles.length <= MOST_LARGE_TILES;
+  const cards = nodes.map(([node, own]) => nodeCard(node, own, isLarge));
+  return {
+    content: [
+      head,
+      fleetLegend(tiles),
+      tiles.every((tile) => tile.result === "0") && nothingHere(route, "quick"),
+      troubled.length > 0 && section("Needs attention", dataTable(TILE_COLUMNS, troubled, 6)),
+      section(
+        `${counted(tiles.length, "device")} on ${counted(nodes.length, "node")}`,
+        distinct(notes).map((note) => remark(note)),
+        box(isLarge ? "nodes large" : "nodes", cards),
+      ),
+    ],
+  };
+}

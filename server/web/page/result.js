@@ -1,0 +1,178 @@
+// Results: as rows of a table, and one in full.
+
+/** @param {Result} result @returns {Speed} */
+function speedOfResult({ outcome }) {
+  return { ...outcome, median_s: outcome.timing?.median_s };
+}
+
+/** @param {Result} result */
+function verdictOf({ outcome }) {
+  return outcome.flags.includes("below_floor") ? "below-floor" : enumWord(outcome.verdict);
+}
+
+/** @param {Result} result */
+function verdictBadge(result) {
+  const verdict = verdictOf(result);
+  if (verdict === "unverified") return badge("imported", `imported from ${result.source}`);
+  return badge(verdict, verdict.replace("-", " "));
+}
+
+/** @param {Result} result */
+function resultAddress(result) {
+  return deviceAddress(result.device?.id ?? "", result.id);
+}
+
+/** @type {TableColumn<Result>[]} */
+const RESULT_COLUMNS = [
+  {
+    key: "id",
+    title: "Result",
+    value: (result) => result.id,
+    show: (result) =>
+      result.device?.id ? el("a", { href: resultAddress(result) }, result.id) : result.id,
+  },
+  { key: "job", value: (result) => result.job },
+  { key: "time", title: "Time (UTC)", value: ({ time }) => time, show: ({ time }) => moment(time) },
+  {
+    key: "node",
+    title: "Device",
+    value: (result) => result.node,
+    show: (result) => placeName(result.node, result.device?.index),
+  },
+  { key: "device", value: (result) => result.device?.id },
+  { key: "model", value: (result) => result.device?.model },
+  { key: "driver", value: (result) => result.device?.driver },
+  ...pointColumns((/** @type {Result} */ result) => result.point),
+  { title: "Point", value: (result) => pointName(result.point) },
+  ...speedColumns(speedOfResult),
+  {
+    key: "verdict",
+    title: "Verdict",
+    value: (result) => enumWord(result.outcome.verdict),
+    show: verdictBadge,
+  },
+  { key: "reason", value: (result) => result.outcome.reason },
+  { key: "flags", value: (result) => result.outcome.flags.join(" ") },
+  { key: "source", value: (result) => result.source },
+  {
+    title: "Notes",
+    kind: "prose",
+    value: ({ outcome: { flags, reason, verdict } }) =>
+      joined([flags.join(", "), verdict !== "VERDICT_UNVERIFIED" && reason], "; "),
+  },
+];
+
+/** @param {Sensors} sensors */
+function sensorFacts(sensors) {
+  /** @param {number | undefined} now @param {number | undefined} most @param {string} unit */
+  const outOf = (now, most, unit) =>
+    now === undefined
+      ? ""
+      : joined([digits(now), most !== undefined && `of ${digits(most)}`, unit]);
+  const { ecc_corrected: corrected, ecc_uncorrected: uncorrected } = sensors;
+  return facts([
+    ["Temperature", withUnit(sensors.temperature_c, "°C")],
+    ["Core clock", outOf(sensors.core_clock_mhz, sensors.max_core_clock_mhz, "MHz")],
+    ["Memory clock", withUnit(sensors.memory_clock_mhz, "MHz")],
+    ["Power", withUnit(sensors.power_w, "W")],
+    ["Power limit", withUnit(sensors.power_limit_w, "W")],
+    ["Throttled by", sensors.throttle_reasons?.join(", ")],
+    ["Link width", outOf(sensors.link_width, sensors.max_link_width, "lanes")],
+    ["Link generation", outOf(sensors.link_generation, sensors.max_link_generation, "")],
+    ["Corrected memory errors", corrected],
+    ["Uncorrected memory errors", uncorrected],
+    ["Impossible readings", sensors.invalid?.join(", ")],
+  ]);
+}
+
+/** @type {[string, string, (sensors: Sensors) => number | undefined][]} */
+const SENSOR_CURVES = [
+  ["Temperature", "°C", (sensors) => sensors.temperature_c],
+  ["Core clock", "MHz", (sensors) => sensors.core_clock_mhz],
+  ["Power", "W", (sensors) => sensors.power_w],
+];
+
+/** @param {{x: number, sensors?: Sensors}[]} readings @param {Axis} x */
+function sensorCharts(readings, x) {
+  return SENSOR_CURVES.map(([name, unit, read], place) => {
+    const data = readings.flatMap((reading) => {
+      const y = read(reading.sensors ?? {});
+      return y === undefined ? [] : [{ x: reading.x, y }];
+    });
+    const y = { title: `${name} (${unit})`, span: spanAround(data) };
+    return plot({ title: name, x, y, lines: [seriesLine("", place + 1, data)] });
+  });
+}
+
+/**
+ * Keeps an axis from blowing noise up to the height of its chart.
+ * @param {{y: number}[]} data
+ * @returns {[number, number]}
+ */
+function spanAround(data) {
+  const mean = data.reduce((sum, { y }) => sum + y, 0) / data.length;
+  return [0.95 * mean, 1.05 * mean];
+}
+
+/** @param {Result} result With its rounds. */
+function soakSection(result) {
+  const { soak, timing } = result.outcome;
+  if (!soak) return null;
+  const speed = speedOfResult(result);
+  const metric = naturalMetric(speed);
+  const work = (metric.value(speed) ?? 0) * (timing?.median_s ?? 0);
+  const data = soak.rounds.map(({ elapsed_s, median_s }) => ({
+    x: elapsed_s,
+    y: metric === METRICS.time ? median_s : work / median_s,
+  }));
+  const x = { title: "Time into the soak (s)" };
+  const y = { ...metricAxis(metric), span: spanAround(data) };
+  const readings = soak.rounds.map(({ elapsed_s, sensors }) => ({ x: elapsed_s, sensors }));
+  return section(
+    `Soak: ${pointName(result.point)}`,
+    facts([
+      ["Ended (UTC)", moment(result.time)],
+      ["Verdict", verdictBadge(result)],
+      ["Sustained over initial speed", percent(100 * soak.sustained_ratio || undefined, 1)],
+      ["Work per joule", withUnit(soak.gflop_per_j, "GFLOP/J") || withUnit(soak.gb_per_j, "GB/J")],
+    ]),
+    box(
+      "charts small",
+      plot({ title: "Speed", x, y, lines: [seriesLine("", 0, data)] }),
+      sensorCharts(readings, x),
+    ),
+  );
+}
+
+/** @param {Result} result With its raw samples. */
+function resultSection(result) {
+  const { timing, provenance = {}, reason, flags } = result.outcome;
+  const data = (timing?.samples_s ?? []).map((y, place) => ({ x: place + 1, y }));
+  const median = [1, data.length].map((x) => ({ x, y: timing?.median_s ?? 0 }));
+  const recorded = Object.entries(provenance).filter(([, value]) => value && value !== "0");
+  const chart = plot({
+    title: `Raw samples of result ${result.id}`,
+    x: { title: "Sample (in the order taken)" },
+    y: { ...metricAxis(METRICS.time), span: spanAround(data) },
+    lines: [
+      { ...seriesLine("sample", 0, data), showLine: false },
+      dashedLine("median", themeColour("muted"), data.length > 0 ? median : []),
+    ],
+  });
+  return section(
+    `Result ${result.id}: ${pointName(result.point)}`,
+    facts([
+      ["Verdict", verdictBadge(result)],
+      ["Speed", speedText(speedOfResult(result))],
+      ["Median", timing && seconds(timing.median_s)],
+      ["Of peak", percent(result.outcome.pct_of_peak)],
+      ["Flags", flags.join(", ")],
+      ["Time (UTC)", moment(result.time)],
+      ["Job", el("a", { href: addressOf("jobs", { id: result.job }) }, result.job)],
+      ["Tag", result.tag],
+    ]),
+    warnings(reason ? [reason] : []),
+    chart && box("charts", chart),
+    remark(recorded.map(([name, value]) => `${name.replace("_", " ")} ${value}`).join(" · ")),
+  );
+}

@@ -1,0 +1,199 @@
+// The answers that the page gets: the protos' JSON, in which 64-bit numbers are strings.
+declare const Chart: typeof import("chart.js").Chart;
+
+type Child = Node | string | false | null | undefined | Child[];
+type Line = import("chart.js").ChartDataset<"scatter", { x: number; y: number }[]>;
+
+interface Point {
+  kernel: string;
+  variant: string;
+  backend: string;
+  precision: string;
+  size?: { extents: string[] };
+  mode: string;
+  peer: string;
+}
+
+interface Device {
+  id: string;
+  index?: number;
+  model: string;
+  pci_address: string;
+  memory_bytes: string;
+  partition: string;
+  driver: string;
+  vbios: string;
+}
+
+interface Sensors {
+  core_clock_mhz?: number;
+  max_core_clock_mhz?: number;
+  memory_clock_mhz?: number;
+  power_w?: number;
+  power_limit_w?: number;
+  temperature_c?: number;
+  throttle_reasons?: string[];
+  ecc_corrected?: string;
+  ecc_uncorrected?: string;
+  link_width?: number;
+  max_link_width?: number;
+  link_generation?: number;
+  max_link_generation?: number;
+  invalid?: string[];
+}
+
+interface Speed {
+  median_s?: number;
+  gb_per_s?: number;
+  gflop_per_s?: number;
+  peak_gb_per_s?: number;
+  peak_gflop_per_s?: number;
+  pct_of_peak?: number;
+}
+
+interface Soak {
+  rounds: { elapsed_s: number; median_s: number; sensors?: Sensors }[];
+  sustained_ratio: number;
+  gflop_per_j?: number;
+  gb_per_j?: number;
+}
+
+interface Result {
+  id: string;
+  job: string;
+  time?: string;
+  node: string;
+  device?: Device;
+  point?: Point;
+  outcome: Speed & {
+    verdict: string;
+    reason: string;
+    flags: string[];
+    timing?: { samples: number; median_s: number; samples_s: number[] };
+    provenance?: Record<string, string | number>;
+    sensors?: Sensors;
+    soak?: Soak;
+  };
+  tag: string;
+  labels: Record<string, string>;
+  source: string;
+}
+
+interface Job {
+  id: string;
+  state: string;
+  submitted: string;
+  submitter: string;
+  summary: string;
+  tag: string;
+  points: string;
+  results: string;
+  tallies: { verdict: string; results: string }[];
+  below_floor: string;
+  imported: boolean;
+  excluded: boolean;
+}
+
+interface Figure extends Speed {
+  model: string;
+  point: Point;
+  devices: number;
+  low: number;
+  high: number;
+  slowest: number;
+  fastest: number;
+  sources: string[];
+  imported: boolean;
+}
+
+interface ComparedPoint {
+  a: Figure;
+  b: Figure;
+  ratio: { value: number; low: number; high: number; finding: string };
+  caveats: string[];
+}
+
+interface Comparison {
+  rows: ComparedPoint[];
+  summaries: { kernel: string; precision: string; points: number; geomean: number; mean: number }[];
+  only_a: Figure[];
+  only_b: Figure[];
+  notes: string[];
+}
+
+interface Tile {
+  node: string;
+  device: string;
+  index?: number;
+  model: string;
+  state: string;
+  ratio?: number;
+  reason: string;
+  result: string;
+  imported: boolean;
+  offline: boolean;
+}
+
+interface SupportCell {
+  kernel: string;
+  backend: string;
+  model: string;
+  passed: number;
+  failed: number;
+  unsupported: number;
+  imported: number;
+  precisions: string[];
+  reason: string;
+}
+
+// By the name of the question.
+interface Answers {
+  fleet: { tiles: Tile[]; notes: string[] };
+  figures: { figures: Figure[] };
+  compare: Comparison;
+  support: { cells: SupportCell[] };
+  device: { results: Result[]; cut: boolean };
+  job: { results: Result[]; cut: boolean; job: Job };
+  jobs: { jobs: Job[]; next_page_token: string };
+  result: Result;
+}
+
+interface Embedded {
+  made: string;
+  selectors: string[];
+  answers: [string[], object][];
+}
+
+interface TableColumn<Row> {
+  // The CSV header and the table's heading. A column that lacks one is left out there.
+  key?: string;
+  title?: string;
+  value: (row: Row) => string | number | undefined;
+  // What the table shows in place of the value.
+  show?: (row: Row) => Child;
+  kind?: "number" | "prose";
+}
+
+interface Axis {
+  title: string;
+  log?: boolean;
+  // Puts the ticks on powers of two.
+  binary?: boolean;
+  tick?: (value: number) => string;
+  // The axis reaches at least this far.
+  span?: [number, number];
+}
+
+interface Metric {
+  name: string;
+  title: string;
+  value: (speed: Speed) => number | undefined;
+  peak: (speed: Speed) => number | undefined;
+  format: (value: number) => string;
+}
+
+interface View {
+  content: Child;
+  // Whether to draw it again shortly.
+  live?: boolean;
+}

@@ -1,0 +1,57 @@
+// What each view of the dashboard shows. These block on the disk, and delay no write.
+#ifndef FLEETMARK_SERVER_WEB_VIEWS_H_
+#define FLEETMARK_SERVER_WEB_VIEWS_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "fleetmark/v1/jobs.pb.h"
+#include "fleetmark/web/views.pb.h"
+#include "server/store/store.h"
+
+namespace fleetmark {
+
+// Each costs a pass over the latest results.
+inline constexpr std::size_t kMaxViewSelectors = 16;
+
+struct QueueLoad {
+  std::uint64_t open_jobs = 0;
+  std::uint64_t open_points = 0;
+  std::uint64_t workers = 0;
+};
+
+// Where the views read from. Safe to use from any thread.
+struct ViewSources {
+  Store& store;
+  std::function<absl::StatusOr<v1::ListNodesResponse>(const v1::ListNodesRequest&)> list_nodes;
+  std::function<QueueLoad()> queue_load;
+};
+
+// A view holds what any of the selectors matches. There is at least one, which may be empty.
+struct ViewScope {
+  std::vector<std::string> selectors;
+  absl::Time now;
+};
+
+// Those that are not retired.
+absl::StatusOr<std::vector<v1::Node>> ListAllNodes(const ViewSources& sources);
+
+absl::StatusOr<web::FleetView> ViewFleet(const ViewSources& sources, const ViewScope& scope);
+
+absl::StatusOr<web::SupportView> ViewSupport(Store& store, const ViewScope& scope);
+
+// The newest of the device's results that are not excluded.
+absl::StatusOr<web::ResultsView> ViewDevice(Store& store, const std::string& device,
+                                            const ViewScope& scope);
+
+// Of a large job, the results that need attention are kept before the others.
+absl::StatusOr<web::ResultsView> ViewJob(Store& store, std::uint64_t job, const ViewScope& scope);
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_SERVER_WEB_VIEWS_H_

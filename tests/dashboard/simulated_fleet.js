@@ -1,0 +1,98 @@
+// Made-up results, as benchctl exports them, whose figures the tests know in advance.
+"use strict";
+
+const MARKUP_NODE = "<b>x</b><script>alert(1)</script>";
+const MARKUP_REASON = `=1+1, "c[3]" is <img src=x onerror=alert(1)>`;
+
+/**
+ * One result of a device that moves 2,000 GB/s and computes 40,000 GFLOP/s, times `speed`.
+ * @param {object} of
+ * @param {string} of.node
+ * @param {number} [of.index]
+ * @param {"triad" | "gemm" | "fma"} [of.kernel]
+ * @param {number} [of.size]
+ * @param {number} [of.speed]
+ * @param {object} [of.outcome] More of the outcome, in the API's terms.
+ */
+function result({
+  node,
+  index = 0,
+  kernel = "triad",
+  size = 2 ** 26,
+  speed = 1,
+  outcome,
+  ...rest
+}) {
+  const [bytes, flops, seconds] = {
+    triad: [12 * size, 2 * size, (12 * size) / 2000e9],
+    gemm: [12 * size ** 2, 2 * size ** 3, (2 * size ** 3) / 40000e9],
+    fma: [0, 1e9 * size, size / 50000],
+  }[kernel];
+  const median = seconds / speed;
+  const timing = { samples_s: [0.99, 1, 1.01].map((factor) => factor * median) };
+  const sensors = { temperature_c: 61, core_clock_mhz: 1755, max_core_clock_mhz: 1980 };
+  const peaks = { peak_gb_per_s: 2500, peak_gflop_per_s: 60000 };
+  return {
+    ...{ time: "2026-03-10T12:00:00Z", node, index, device: `GPU-${node}-${index}` },
+    ...{ model: "Simulated S1", driver: "580.65", source: "fleetmark", backend: "cuda", kernel },
+    ...{ variant: "tuned", precision: "f32", size: String(size), mode: "cold", method: 1 },
+    ...{ verdict: "ok", samples: 3, median_s: median, bytes, flops },
+    details: { device: { kind: "KIND_GPU" }, outcome: { timing, sensors, ...peaks, ...outcome } },
+    ...rest,
+  };
+}
+
+/** @param {object} device As for result(). */
+function sweep(device) {
+  return [
+    ...[2 ** 24, 2 ** 26].map((size) => result({ ...device, size })),
+    ...[1024, 4096].map((size) => result({ ...device, kernel: "gemm", size })),
+    result({ ...device, kernel: "fma", size: 100 }),
+  ];
+}
+
+/** gpu02:1 has a past: it lost a fifth of its speed with a new driver, and it has been soaked. */
+function pastOfSlowDevice() {
+  const device = { node: "gpu02", index: 1 };
+  const rounds = [1, 0.95, 0.9].map((speed, round) => ({
+    elapsed_s: 10 * (round + 1),
+    median_s: (2 * 4096 ** 3) / 40000e9 / speed,
+    sensors: { temperature_c: 60 + 10 * round, power_w: 690 },
+  }));
+  const soak = { rounds, sustained_ratio: 0.9, gflop_per_j: 55 };
+  return [
+    result({ ...device, time: "2026-02-01T12:00:00Z", driver: "550.54" }),
+    result({ ...device, time: "2026-02-15T12:00:00Z", driver: "550.54" }),
+    result({ ...device, kernel: "gemm", size: 4096, mode: "soak", outcome: { soak } }),
+  ];
+}
+
+/**
+ * 16 devices of one model, of which gpu02:1 is slow, gpu03:0 throttled and gpu04:3 wrong, and one of
+ * a model that is half as fast again.
+ */
+function smallFleet() {
+  const quirks = { "gpu02:1": { speed: 0.8 }, "gpu03:0": { flags: "throttled" } };
+  const devices = ["gpu01", "gpu02", "gpu03", "gpu04"].flatMap((node) =>
+    [0, 1, 2, 3].map((index) => ({ node, index, ...quirks[`${node}:${index}`] })),
+  );
+  const noSpeed = { samples: null, median_s: null, details: {}, time: "2026-03-11T12:00:00Z" };
+  return [
+    ...devices.flatMap(sweep),
+    ...sweep({ node: MARKUP_NODE, model: "Simulated S2", speed: 1.5, variant: "vendor" }),
+    ...pastOfSlowDevice(),
+    result({ node: "gpu04", index: 3, verdict: "wrong", reason: MARKUP_REASON, ...noSpeed }),
+    result({ node: "gpu01", backend: "opencl", verdict: "unsupported", reason: "no", ...noSpeed }),
+  ];
+}
+
+/** Eight devices a node, one in a thousand of them slow. @param {number} devices */
+function largeFleet(devices) {
+  return Array.from({ length: devices }, (_, place) => {
+    const speed = place % 1000 === 777 ? 0.8 : 1 + 0.012 * Math.sin(place) * Math.cos(7 * place);
+    const node = `big${String(Math.floor(place / 8)).padStart(4, "0")}`;
+    return result({ node, index: place % 8, speed, details: {} });
+  });
+}
+
+module.exports = { MARKUP_NODE, MARKUP_REASON, largeFleet, smallFleet };
