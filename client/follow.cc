@@ -11,6 +11,7 @@
 #include "client/output/layout.h"
 #include "client/output/result_writer.h"
 #include "client/progress.h"
+#include "common/attention.h"
 #include "fleetmark/v1/jobs.grpc.pb.h"
 #include "fmt/format.h"
 

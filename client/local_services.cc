@@ -88,21 +88,26 @@ absl::StatusOr<std::unique_ptr<LocalServices>> LocalServices::Open(
   std::unique_ptr<LocalServices> services(
       new LocalServices(folder, std::move(hold), std::move(kernel_dirs)));
 
-  ASSIGN_OR_RETURN(const FileLock turn, FileLock::Acquire(folder / "start.lock", {.wait = true}));
+  ASSIGN_OR_RETURN(FileLock turn, FileLock::Acquire(folder / "start.lock", {.wait = true}));
   if (IsListening(folder / "socket")) return services;
   if (with_worker) RETURN_IF_ERROR(services->StartWorker());
   ASSIGN_OR_RETURN(Starting coordinator,
                    services->Start("benchd", {"--db", file, "--listen", services->address(),
                                               "--local-clients", clients}));
   RETURN_IF_ERROR(AwaitReady(coordinator));
-  // The worker dials when its input ends, so its first try succeeds.
-  if (with_worker) services->worker_->input.Reset();
+  if (with_worker) {
+    // The worker dials when its input ends, so its first try succeeds.
+    services->worker_->input.Reset();
+    services->turn_.emplace(std::move(turn));
+  }
   return services;
 }
 
 absl::Status LocalServices::AwaitWorker() {
   if (!worker_) RETURN_IF_ERROR(StartWorker());
-  return worker_->output.valid() ? AwaitReady(*worker_) : absl::OkStatus();
+  if (worker_->output.valid()) RETURN_IF_ERROR(AwaitReady(*worker_));
+  turn_.reset();
+  return absl::OkStatus();
 }
 
 absl::Status LocalServices::StartWorker() {

@@ -51,6 +51,8 @@ class LocalServices {
   FileLock hold_;
   std::vector<std::string> kernel_dirs_;
   std::optional<Starting> worker_;
+  // Keeps other commands waiting until the first worker has registered, so that they start none.
+  std::optional<FileLock> turn_;
 };
 
 }  // namespace fleetmark

@@ -5,6 +5,7 @@
 #include "client/analysis_call.h"
 #include "client/commands/all.h"
 #include "client/output/layout.h"
+#include "common/enum_word.h"
 #include "common/sizes.h"
 #include "common/text.h"
 

@@ -2,9 +2,9 @@
 
 #include "client/commands/all.h"
 #include "client/output/job_text.h"
-#include "client/output/layout.h"
 #include "client/row_limit.h"
 #include "client/session.h"
+#include "common/enum_word.h"
 #include "common/timestamps.h"
 #include "fleetmark/v1/jobs.grpc.pb.h"
 #include "fmt/format.h"

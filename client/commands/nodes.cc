@@ -5,6 +5,7 @@
 #include "client/commands/all.h"
 #include "client/output/layout.h"
 #include "client/session.h"
+#include "common/enum_word.h"
 #include "common/hostlist.h"
 #include "common/text.h"
 #include "common/timestamps.h"

@@ -6,6 +6,7 @@
 #include "client/arguments.h"
 #include "client/commands/all.h"
 #include "client/output/layout.h"
+#include "common/enum_word.h"
 #include "common/sizes.h"
 #include "common/text.h"
 

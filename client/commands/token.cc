@@ -3,8 +3,8 @@
 
 #include "absl/strings/str_join.h"
 #include "client/commands/all.h"
-#include "client/output/layout.h"
 #include "client/session.h"
+#include "common/enum_word.h"
 #include "common/names.h"
 #include "common/text.h"
 #include "common/timestamps.h"

@@ -6,10 +6,10 @@
 #include "absl/strings/ascii.h"
 #include "client/output/job_text.h"
 #include "client/output/rows.h"
+#include "common/attention.h"
 #include "common/durations.h"
 #include "common/hostlist.h"
 #include "common/names.h"
-#include "common/rates.h"
 #include "common/text.h"
 #include "common/timestamps.h"
 #include "fmt/format.h"
@@ -17,21 +17,12 @@
 namespace fleetmark {
 namespace {
 
-bool LeavesIncomplete(v1::Verdict verdict) {
-  return !HasSpeed(verdict) && !IsFault(verdict) && verdict != v1::VERDICT_UNSUPPORTED;
-}
-
 std::string HostlistLine(const std::string& label, const std::set<std::string>& nodes) {
   return fmt::format("  {:<12} {:>10}  {}", label, Counted(nodes.size(), "node"),
                      FoldHostlist({nodes.begin(), nodes.end()}));
 }
 
 }  // namespace
-
-bool NeedsAttention(const v1::Outcome& outcome) {
-  return IsFault(outcome.verdict()) || LeavesIncomplete(outcome.verdict()) ||
-         HasFlag(outcome, "below_floor");
-}
 
 ExitCode JudgeJob(const v1::Job& job) {
   const auto has = [&](bool (*is_kind)(v1::Verdict)) {

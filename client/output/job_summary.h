@@ -15,9 +15,6 @@
 
 namespace fleetmark {
 
-// Whether a result keeps its job from passing. One that is unsupported does not.
-bool NeedsAttention(const v1::Outcome& outcome);
-
 // For a job that has ended.
 ExitCode JudgeJob(const v1::Job& job);
 

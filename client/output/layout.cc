@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/text.h"
 #include "fmt/format.h"
 
 namespace fleetmark {
@@ -70,10 +69,6 @@ std::string DescribeSeconds(double seconds) {
   if (seconds >= 1e-3) return FourDigits(seconds * 1e3) + " ms";
   if (seconds >= 1e-6) return FourDigits(seconds * 1e6) + " µs";
   return FourDigits(seconds * 1e9) + " ns";
-}
-
-std::string EnumWord(std::string_view enumerator) {
-  return Lowered(enumerator.substr(enumerator.find('_') + 1));
 }
 
 std::string DescribeBytes(uint64_t bytes) {

@@ -30,9 +30,6 @@ std::string FourDigits(double number);
 // "12.35 µs", "1.500 s".
 std::string DescribeSeconds(double seconds);
 
-// A Protobuf enumerator without the name of its type: "STATE_IDLE" is "idle".
-std::string EnumWord(std::string_view enumerator);
-
 // "79.6 GiB", "312.0 KiB".
 std::string DescribeBytes(uint64_t bytes);
 

@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "client/output/layout.h"
 #include "client/output/rows.h"
+#include "common/enum_word.h"
 #include "common/sizes.h"
 #include "common/text.h"
 #include "common/timestamps.h"

@@ -32,15 +32,19 @@ std::vector<Column> ResultTableColumns(ResultView view) {
           {"", "SIZE", Fit::kKeep, 5},
           {"", "MEDIAN", Fit::kKeep, 8},
           {"", "SPREAD", Fit::kDropLast, 6},
-          {"", "RATE", Fit::kKeep, 13},
+          {"", "RATE", Fit::kKeep, 14},
           {"", "PEAK", Fit::kDropLast, is_history ? 0 : 4},
           {"", "VERDICT"},
-          {"", "NOTES", Fit::kWrap, is_history ? 0 : 1}};
+          {"", "NOTES", Fit::kWrap, is_history ? 0 : 13}};
 }
 
+// The interval of the median, which is also what "noisy" judges. An import has at most a deviation.
 std::string DescribeSpread(const v1::Timing& timing) {
-  if (!timing.has_stddev_s() || timing.median_s() <= 0) return "";
-  const double percent = 100 * timing.stddev_s() / timing.median_s();
+  if (!(timing.has_median_high_s() || timing.has_stddev_s()) || timing.median_s() <= 0) return "";
+  const double half_width = timing.has_median_high_s()
+                                ? (timing.median_high_s() - timing.median_low_s()) / 2
+                                : timing.stddev_s();
+  const double percent = 100 * half_width / timing.median_s();
   return fmt::format("±{:.{}f}%", percent, percent < 99.95 ? 1 : 0);
 }
 

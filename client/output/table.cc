@@ -81,7 +81,9 @@ class TableWriter : public RowWriter {
     }
     gap_ = 2;
     if (Excess() > 0 && is_whole_table) MoveConstantsToCaption();
-    if (Excess() > 0) gap_ = 1;
+    // Narrow gaps are also worth it to keep short notes beside their rows.
+    const int note_room = HasNotes() ? lanes_.back().column.width + gap_ : 0;
+    if (terminal_width_ > 0 && Excess() + note_room > 0) gap_ = 1;
     for (const Column::Fit fit : {Column::Fit::kDrop, Column::Fit::kDropLast}) {
       for (auto lane = lanes_.rbegin(); lane != lanes_.rend() && Excess() > Slack(); ++lane) {
         if (lane->column.fit == fit) lane->width = 0;

@@ -54,6 +54,8 @@ inline v1::Result SampleResult() {
         max_s: 0.0226
         mean_s: 0.0213
         stddev_s: 0.000213
+        median_low_s: 0.0211
+        median_high_s: 0.021526
         launches_per_sample: 1
         samples_s: [ 0.02, 0.022600000000000002 ]
       }

@@ -1,0 +1,163 @@
+// benchctl's commands, suites and output, against a real coordinator and worker.
+#include <gmock/gmock.h>
+
+#include <filesystem>
+
+#include "absl/strings/str_split.h"
+#include "tests/end_to_end/cluster.h"
+
+namespace fleetmark {
+namespace {
+
+using testing::AllOf;
+using testing::ContainsRegex;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::StartsWith;
+
+TEST(UsageTest, AMistakeExitsTwoWithoutWaitingForACoordinator) {
+  const TestCluster cluster;
+  for (const auto& [arguments, message] : std::vector<std::pair<Arguments, std::string>>{
+           {{}, "Commands:"},
+           {{"sumbit"}, "did you mean submit"},
+           {{"submit"}, "--kernel sgemm or --suite quick"},
+           {{"submit", "--kernel", "dot", "--size", "4"}, "did you mean --sizes"},
+           {{"submit", "--kernel", "dot", "--sizes", "-1"}, "--sizes: "},
+           {{"submit", "--kernel", "dot", "--tag", "\xff"}, "not valid UTF-8"},
+           {{"submit", "--suite", "quik"}, "did you mean quick"},
+           {{"watch", "seven"}, "\"seven\""},
+           {{"show", "1", "2"}, "unexpected argument \"2\""},
+           {{"jobs", "--format", "junit"}, "is for submit and watch"},
+           {{"--local", "jobs", "--server", "unix:none"}, "not both"},
+           {{"token", "create", "ci"}, "give --role"}}) {
+    const Finished refused = cluster.Benchctl(arguments);
+    EXPECT_EQ(refused.status, 2) << refused;
+    EXPECT_THAT(refused.err, HasSubstr(message));
+    EXPECT_EQ(refused.out, "");
+  }
+}
+
+TEST(UsageTest, HelpHasExamplesAndTheShellCompletesWords) {
+  const TestCluster cluster;
+  EXPECT_THAT(cluster.Benchctl({"submit", "--help"}).out, HasSubstr("Examples:\n  benchctl"));
+  const std::string script = cluster.Benchctl({"completion"}).out + R"sh(
+    COMP_WORDS=(benchctl "$@") COMP_CWORD=$# && _benchctl && echo "${COMPREPLY[@]}")sh";
+  EXPECT_EQ(RunToEnd({"bash", "-c", script, "-", "--local", "su"}).out, "submit\n");
+  EXPECT_EQ(RunToEnd({"bash", "-c", script, "-", "submit", "--sui"}).out, "--suite\n");
+  EXPECT_EQ(RunToEnd({"bash", "-c", script, "-", "submit", "--suite", "q"}).out, "quick\n");
+}
+
+class CommandTest : public testing::Test {
+ protected:
+  void SetUp() override {
+    cluster_.StartCoordinator();
+    cluster_.StartWorker("n1", {"--label", "rack=7"});
+  }
+
+  TestCluster cluster_;
+};
+
+TEST_F(CommandTest, ListingsShowWhatWasRun) {
+  const Finished job = cluster_.Benchctl(SmallJob({"--seed", "5", "--sizes", "200", "300"}));
+  EXPECT_THAT(job.Column("size"), ElementsAre("100", "200", "300")) << job;
+  EXPECT_EQ(cluster_.Benchctl({"watch", "1", "--format", "csv"}).out, job.out);
+  EXPECT_THAT(cluster_.Benchctl({"results", "mode=hot", "n1", "--limit", "2", "--format", "csv"})
+                  .Column("size"),
+              ElementsAre("300", "200"));
+  EXPECT_THAT(cluster_.Benchctl({"show", "1"}).out,
+              AllOf(ContainsRegex("seed +5\n"), ContainsRegex("labels +rack=7\n")));
+  EXPECT_THAT(cluster_.Benchctl({"show", "1", "--format", "json"}).out, HasSubstr("samples_s"));
+  EXPECT_THAT(cluster_.Benchctl({"jobs", "--format", "csv"}).Column("verdicts"),
+              ElementsAre("3 ok"));
+  EXPECT_THAT(
+      cluster_.Benchctl({"nodes", "--format", "csv"}).out,
+      AllOf(StartsWith("node,device,index,model,backend,state"), HasSubstr("\nn1,n1/cpu,,")));
+  EXPECT_THAT(cluster_.Benchctl({"kernels"}).out, ContainsRegex("axpy +f64 f32"));
+  EXPECT_EQ(cluster_.Benchctl({"show", "99"}).status, 2);
+}
+
+TEST_F(CommandTest, ATerminalGetsProgressAndATableThatFits) {
+  const std::string command = "stty cols 100; '" + Built("benchctl") +
+                              "' submit --kernel batched_accumulate,sgemm --sizes 8 --samples 2";
+  const Finished job = RunToEnd(
+      {"script", "--quiet", "--return", "--command", command, "/dev/null"}, cluster_.environment());
+  EXPECT_THAT(job.out, AllOf(HasSubstr("[####################] 2/2"), HasSubstr("GB/s"))) << job;
+  for (const absl::string_view line : absl::StrSplit(job.out, absl::ByAnyChar("\r\n"))) {
+    // Each row has up to three characters of several bytes, and may start by erasing its line.
+    EXPECT_LE(line.size(), 100 + 9) << line;
+  }
+}
+
+TEST_F(CommandTest, AMissedFloorIsEvidenceInEveryFormat) {
+  const std::string suite = cluster_.folder().Write("delivery.toml", R"(
+    [[points]]
+    kernel = "saxpy"
+    sizes = 100
+    samples = 2
+    cache = "hot"
+    floors = [{ gb_per_s = 1e9 }, { model = "another model", gb_per_s = 1e12 }])");
+  const Finished job = cluster_.Benchctl({"submit", "--suite", suite, "--format", "junit"});
+  EXPECT_EQ(job.status, 1) << job;
+  EXPECT_THAT(job.out, HasSubstr(R"(<failure type="below_floor")"));
+  EXPECT_THAT(job.err, HasSubstr("1 ok (1 below floor)"));
+}
+
+TEST_F(CommandTest, ASuitesUnknownKernelIsNamedWithItsLine) {
+  const std::string suite = cluster_.folder().Write("s.toml", "[[points]]\n\nkernel = 'sgem'");
+  const Finished refused = cluster_.Benchctl({"submit", "--suite", suite});
+  EXPECT_EQ(refused.status, 2);
+  EXPECT_THAT(refused.err, AllOf(HasSubstr("s.toml:3"), HasSubstr("sgemm")));
+}
+
+TEST_F(CommandTest, EveryShippedSuiteIsAccepted) {
+  // The node is absent, so the names are checked and nothing runs.
+  for (const char* suite : {"acceptance", "quick", "roofline", "selftest"}) {
+    const Finished job =
+        cluster_.Benchctl({"submit", "--suite", suite, "--node", "away", "--wait", "0s"});
+    EXPECT_EQ(job.status, 4) << job;
+  }
+}
+
+TEST_F(CommandTest, TheQuickSuitePassesOnACpuThoughItHasNoHostLink) {
+  const Finished job = cluster_.Benchctl({"submit", "--suite", "quick", "--format", "csv"});
+  EXPECT_EQ(job.status, 0) << job;
+  EXPECT_THAT(job.Column("verdict"),
+              testing::UnorderedElementsAre("ok", "ok", "unsupported", "unsupported"));
+}
+
+TEST_F(CommandTest, TheSelftestEndsInAMatrix) {
+  const Finished job = cluster_.Benchctl({"submit", "--suite", "selftest", "--kernel", "scan,h2d"});
+  EXPECT_EQ(job.status, 0) << job;
+  EXPECT_THAT(job.out,
+              AllOf(ContainsRegex("\nh2d +unsupported"), ContainsRegex("\nscan +i32 +pass")));
+}
+
+TEST_F(CommandTest, ASweepEndsWithHostlistsAndARetiredNodeStaysOut) {
+  cluster_.StartWorker("n2");
+  const Finished sweep = cluster_.Benchctl(SmallJob({"--node", "n[1-3]", "--wait", "0.2s"}));
+  EXPECT_EQ(sweep.status, 4);
+  EXPECT_THAT(sweep.err, AllOf(ContainsRegex("ok +2 nodes  n\\[1-2\\]\n"),
+                               ContainsRegex("unreachable +1 node  n3\n")));
+  EXPECT_THAT(cluster_.Benchctl(SmallJob({"--label", "rack=7"})).Column("node"), ElementsAre("n1"));
+  EXPECT_EQ(cluster_.Benchctl(SmallJob({"--node", "n1", "--expect-devices", "8"})).status, 1);
+  EXPECT_EQ(cluster_.Benchctl({"retire", "n1"}).status, 0);
+  EXPECT_THAT(cluster_.Benchctl(SmallJob({"--all"})).Column("node"), ElementsAre("n2"));
+}
+
+TEST_F(CommandTest, ABackupOpensAndNeverReplacesAFile) {
+  const Finished job = cluster_.Benchctl(SmallJob());
+  EXPECT_EQ(cluster_.Benchctl({"backup", cluster_.database()}).status, 2);
+  const std::string copy = cluster_.folder() / "copy.db";
+  EXPECT_EQ(cluster_.Benchctl({"backup", copy}).status, 0);
+  EXPECT_EQ(std::filesystem::status(copy).permissions(), std::filesystem::perms{0600});
+  EXPECT_EQ(cluster_.Benchctl({"--db", copy, "results", "--format", "csv"}).out, job.out);
+}
+
+TEST_F(CommandTest, OutputThatCannotBeWrittenIsNoSuccess) {
+  const Finished full =
+      RunToEnd({"sh", "-c", "\"$0\" nodes > /dev/full", Built("benchctl")}, cluster_.environment());
+  EXPECT_EQ(full.status, 2) << full;
+}
+
+}  // namespace
+}  // namespace fleetmark

@@ -1,0 +1,117 @@
+// benchctl --local and --db.
+#include <gmock/gmock.h>
+
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+#include <map>
+
+#include "tests/end_to_end/cluster.h"
+
+namespace fleetmark {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+class LocalTest : public testing::Test {
+ protected:
+  void TearDown() override {
+    EXPECT_TRUE(Eventually([&] { return Services().empty(); })) << "a service stayed behind";
+  }
+
+  // The names of the running programs whose arguments hold this test's private socket.
+  std::map<std::string, pid_t> Services() const {
+    std::map<std::string, pid_t> found;
+    for (const auto& process : std::filesystem::directory_iterator("/proc")) {
+      std::string arguments;
+      std::getline(std::ifstream(process.path() / "cmdline"), arguments);
+      if (arguments.find("unix:" + cluster_.folder().path().string()) == std::string::npos)
+        continue;
+      found[std::filesystem::path(arguments.substr(0, arguments.find('\0'))).filename()] =
+          std::stoi(process.path().filename());
+    }
+    return found;
+  }
+
+  Running& StartLongJob() {
+    Running& job = cluster_.Start("benchctl", {"--local", "submit", "--kernel", "saxpy", "--sizes",
+                                               "100", "--duration", "10m", "--format", "csv"});
+    EXPECT_TRUE(job.AwaitText("job 1:"));
+    return job;
+  }
+
+  TestCluster cluster_;
+};
+
+TEST_F(LocalTest, AJobRunsAndItsHistoryStaysInTheDataFolder) {
+  const Finished job = cluster_.Benchctl(SmallJob({"--local"}));
+  EXPECT_EQ(job.status, 0) << job;
+  EXPECT_THAT(job.Column("verdict"), ElementsAre("ok"));
+  const std::string history = cluster_.folder() / "fleetmark/history.db";
+  EXPECT_EQ(cluster_.Benchctl({"--format", "csv", "results", "--db", history}).out, job.out);
+}
+
+TEST_F(LocalTest, AQueryStartsNoWorker) {
+  EXPECT_EQ(cluster_.Benchctl({"--local", "results"}).status, 0);
+  std::vector<std::string> logs;
+  for (const auto& file : std::filesystem::recursive_directory_iterator(cluster_.folder().path())) {
+    if (file.path().extension() == ".log") logs.push_back(file.path().filename());
+  }
+  EXPECT_THAT(logs, ElementsAre("benchd.log"));
+}
+
+TEST_F(LocalTest, CommandsThatStartTogetherShareOneCoordinator) {
+  std::vector<Running*> jobs(4);
+  for (Running*& job : jobs) job = &cluster_.Start("benchctl", SmallJob({"--local"}));
+  for (const Running* job : jobs) EXPECT_EQ(job->Wait().status, 0) << job->Err();
+  EXPECT_THAT(cluster_.Benchctl({"--local", "results", "--format", "csv"}).Column("job"),
+              testing::UnorderedElementsAre("1", "2", "3", "4"));
+}
+
+TEST_F(LocalTest, ADetachedJobRunsToItsEndWithNobodyWatching) {
+  const Finished job = cluster_.Benchctl({"--local", "submit", "--kernel", "saxpy", "--sizes",
+                                          "100", "--duration", "0.5s", "--detach"});
+  EXPECT_EQ(job.out, "1\n") << job;
+  ASSERT_TRUE(Eventually([&] { return Services().empty(); }));
+  const Finished results = cluster_.Benchctl({"--local", "results", "--format", "csv"});
+  EXPECT_THAT(results.Column("verdict"), ElementsAre("ok"));
+  EXPECT_THAT(results.Column("sustained_ratio"), ElementsAre(testing::Not(IsEmpty())));
+}
+
+TEST_F(LocalTest, CtrlCLeavesAWatchedJobRunningAndCancelsASubmittedOne) {
+  const Running& job = StartLongJob();
+  const Running& watch = cluster_.Start("benchctl", {"--local", "watch", "1", "--format", "json"});
+  // It handles signals from just before it watches.
+  ASSERT_TRUE(Eventually([&] {
+    std::ifstream status("/proc/" + std::to_string(watch.pid()) + "/status");
+    std::string word;
+    while (status >> word && word != "SigCgt:") continue;
+    return status >> word && (std::stoull(word, nullptr, 16) >> (SIGINT - 1) & 1) != 0;
+  }));
+  EXPECT_THAT(watch.Stop(SIGINT).err, HasSubstr("job 1 goes on"));
+  const Finished cancelled = job.Stop(SIGINT);
+  EXPECT_EQ(cancelled.status, 4) << cancelled;
+  EXPECT_THAT(cancelled.Column("verdict"), ElementsAre("cancelled"));
+}
+
+TEST_F(LocalTest, ACoordinatorThatDiesIsStartedAgain) {
+  const Running& job = StartLongJob();
+  const pid_t first = Services().at("benchd");
+  kill(first, SIGKILL);
+  ASSERT_TRUE(Eventually([&] { return !IsAlive(first) && Services().contains("benchd"); }));
+  EXPECT_EQ(cluster_.Benchctl({"--local", "cancel", "1"}).status, 0);
+  EXPECT_THAT(job.Wait().Column("verdict"), ElementsAre("cancelled"));
+}
+
+TEST_F(LocalTest, AFileThatIsNoHistoryIsNamedAndLeftAlone) {
+  const std::string notes = cluster_.folder().Write("notes.txt", std::string(2000, 'x'));
+  const Finished refused = cluster_.Benchctl(SmallJob({"--db", notes}));
+  EXPECT_EQ(refused.status, 3);
+  EXPECT_THAT(refused.err, HasSubstr("notes.txt"));
+  EXPECT_EQ(std::filesystem::file_size(notes), 2000);
+}
+
+}  // namespace
+}  // namespace fleetmark
