@@ -111,10 +111,15 @@ class BabelStreamReader {
     if (rows_.size() == kMostRowsHeld) return BadLine(line_, "this table has too many rows");
     if (csv_) {
       const CsvRow row(*csv_, SplitCsvLine(line, csv_->separator));
-      if (IsStreamFunction(row.Text("function"))) return AtLine(line_, AddCsvRow(row));
+      if (IsStreamFunction(row.Text("function")) || row.Number("avg_runtime").ok()) {
+        return AtLine(line_, AddCsvRow(row));
+      }
     }
     const std::vector<std::string> words = SplitList(line, " \t");
-    if (text_unit_ && !words.empty() && IsStreamFunction(words[0])) {
+    // Forks add functions of their own.
+    const bool has_figures =
+        words.size() == 5 && std::all_of(words.begin() + 1, words.end(), ToolNumber);
+    if (text_unit_ && !words.empty() && (IsStreamFunction(words[0]) || has_figures)) {
       return AtLine(line_, AddTextRow(words, *text_unit_));
     }
     header_.Note(line);

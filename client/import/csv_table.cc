@@ -118,9 +118,8 @@ std::optional<CsvHeader> FindCsvHeader(std::string_view line, bool (*is_header)(
     CsvHeader header{.separator = separator};
     const std::vector<std::string> names = SplitCsvLine(lower, separator);
     for (std::size_t place = 0; place < names.size(); ++place) {
-      const std::string name =
-          absl::StrReplaceAll(AbslView(Trimmed(names[place])),
-                              {{"\uFEFF", ""}, {"\u00A0", ""}, {" ", "_"}, {"-", "_"}});
+      const std::string name = absl::StrReplaceAll(AbslView(Trimmed(names[place])),
+                                                   {{"\uFEFF", ""}, {" ", "_"}, {"-", "_"}});
       if (name.empty()) continue;
       if (!header.places.emplace(name, place).second) header.repeated = name;
       header.width = place + 1;
@@ -137,8 +136,8 @@ std::string_view CsvRow::Text(std::string_view column) const {
 }
 
 absl::StatusOr<std::string> CsvRow::PlainNumber(std::string_view column, bool whole) const {
-  std::string text = absl::StrReplaceAll(
-      AbslView(Text(column)), {{" ", ""}, {"\u00A0", ""}, {"\u202F", ""}, {"'", ""}, {"’", ""}});
+  std::string text = absl::StrReplaceAll(AbslView(Text(column)),
+                                         {{" ", ""}, {"\u202F", ""}, {"'", ""}, {"’", ""}});
   const std::size_t last = text.find_last_of(".,");
   if (last == std::string::npos) return text;
   const char mark = text[last];

@@ -49,7 +49,9 @@ absl::StatusOr<v1::Result> ResultOfHarpRow(const CsvRow& row) {
                                    TimeColumn{"max_runtime", &v1::Timing::set_max_s, 1e-3},
                                    TimeColumn{"avg_runtime", &v1::Timing::set_mean_s, 1e-3},
                                    TimeColumn{"stddev", &v1::Timing::set_stddev_s, 1}}) {
-    if (!row.header().Has(column.name)) continue;
+    // One repetition has no deviation.
+    const std::string text = Lowered(row.Text(column.name));
+    if (text.empty() || text == "nan") continue;
     ASSIGN_OR_RETURN(const double time, row.Number(column.name));
     (timing.*column.set)(time * column.unit_s);
   }

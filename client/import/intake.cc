@@ -90,7 +90,9 @@ void Intake::SupplyDefaults(v1::Result& result) {
   } else if (defaults_.time) {
     Warn("--date is not used where the file gives the date");
   }
-  if (foreign && point.size().extents().empty()) Warn("the size is unknown");
+  if (HasSpeed(result.outcome().verdict()) && point.size().extents().empty()) {
+    Warn("the size is unknown");
+  }
   if (point.mode() == v1::MODE_UNSPECIFIED) point.set_mode(v1::MODE_COLD);
 }
 

@@ -8,6 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "common/limits.h"
 #include "common/text.h"
 #include "common/timestamps.h"
@@ -92,6 +93,7 @@ bool LineReader::Next() {
     }
     line_ += static_cast<char>(c);
   }
+  absl::StrReplaceAll({{"\u00A0", " "}}, &line_);
   ending_ = c == kEnd ? "" : c == '\n' ? "\n" : "\r";
   if (c == '\r' && buffer_.sgetc() == '\n') {
     buffer_.sbumpc();

@@ -20,7 +20,8 @@ void RewindText(std::istream& file);
 absl::Status AtLine(std::uint64_t line, const absl::Status& status);
 absl::Status BadLine(std::uint64_t line, std::string_view problem);
 
-// Reads from the top of a file. Lines may end in LF, CRLF or CR.
+// Reads from the top of a file. Lines may end in LF, CRLF or CR. A no-break space, as in text
+// copied from a web page, reads as a space.
 class LineReader {
  public:
   explicit LineReader(std::istream& file);

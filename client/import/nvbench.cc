@@ -68,7 +68,8 @@ void SetNvbenchDevice(const nlohmann::json& devices, const nlohmann::json& id, v
     if (id.is_null() || JsonMember(device, "id") != id) continue;
     result.mutable_device()->set_kind(v1::Device::KIND_GPU);
     result.mutable_device()->set_model(JsonText(JsonMember(device, "name")));
-    result.mutable_device()->set_index(ParseDigits(JsonText(id)).value_or(0));
+    const double index = JsonNumber(id).value_or(-1);
+    if (index >= 0 && index < 0x1p32) result.mutable_device()->set_index(std::lround(index));
     const double peak = JsonNumber(JsonMember(device, "global_memory_bus_bandwidth")).value_or(0);
     if (peak > 0) result.mutable_outcome()->set_peak_gb_per_s(peak / 1e9);
   }

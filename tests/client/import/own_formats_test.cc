@@ -1,0 +1,112 @@
+// Our own CSV and JSON, and what is true of any file.
+#include "common/limits.h"
+#include "gmock/gmock.h"
+#include "tests/client/import/read_text.h"
+
+namespace fleetmark {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::StartsWith;
+
+const std::string kLeastHeader = "time,node,device,model,backend,kernel,precision,size,median_s";
+const std::string kLeastStart = "2026-03-25,n1,GPU-1,X1,cuda,";
+
+TextImport ImportOwnRows(const std::string& more_columns, const std::string& rest_of_row) {
+  return ImportText(kLeastHeader + more_columns + "\n" + kLeastStart + rest_of_row);
+}
+
+TEST(OwnCsv, NineColumnsAreEnough) {
+  const TextImport file = ImportOwnRows("", "SGEMM,,1Ki,0.002\n");
+  ASSERT_THAT(file.Lines(), ElementsAre("gemm||cuda|f32|1024|unverified|0.002"));
+  EXPECT_EQ(file.results[0].outcome().flops(), 2ULL << 30);
+  EXPECT_EQ(file.results[0].point().mode(), v1::MODE_COLD);
+  EXPECT_EQ(file.warnings, "");
+}
+
+TEST(OwnCsv, ARowWithoutASpeedNeedsOnlyItsVerdict) {
+  EXPECT_THAT(
+      ImportOwnRows(",verdict", "gemm,f32,8,,Wrong\n" + kLeastStart + "gemm,f32,8,1,wrong").Lines(),
+      ElementsAre("gemm||cuda|f32|8|wrong|0", "gemm||cuda|f32|8|wrong|0"));
+}
+
+TEST(OwnCsv, SurvivesASpreadsheet) {
+  const TextImport file = ImportText(
+      "\uFEFFResults; March;;\r\n;;;\r\n"
+      "Median S;SIZE;Kernel;Precision;Backend;Model;Device;Node;Time;Driver;Bytes;Reason;Notes\r\n"
+      "\r\n1,25E-03;1.048.576;Triad;F64;CUDA;X1;GPU-1;n1;25.03.2026 09:30;550,54;2,52E+07;"
+      "\"'=1+1; \"\"so\"\"\r\nmore\";mine\r\n;;;;;;;;\r\n");
+  ASSERT_THAT(file.Lines(), ElementsAre("triad||cuda|f64|1048576|unverified|0.00125"));
+  EXPECT_EQ(file.results[0].device().driver(), "550.54");
+  EXPECT_EQ(file.results[0].outcome().bytes(), 3 * 8 * 1048576);
+  EXPECT_EQ(file.results[0].outcome().reason(), "=1+1; \"so\"\r\nmore");
+}
+
+TEST(OwnCsv, JoinedFilesMayEachHaveTheirOwnHeader) {
+  EXPECT_THAT(
+      ImportOwnRows("", "dot,f32,\"1,024\",\"0,5\"\nmedian_s\tsize\tkernel\n2\t8\tdot\n").Lines(),
+      ElementsAre("dot||cuda|f32|1024|unverified|0.5", "dot||||8|unverified|2"));
+}
+
+TEST(OwnCsv, AnErrorNamesItsLineAndValue) {
+  for (const auto& [row, problem] : std::vector<std::pair<std::string, std::string>>{
+           {"gemm,f32,8,fast\n", "\"fast\" is not a number"},
+           {"gemm,f32,8,-1\n", "median_s is -1"},
+           {"gemm,f32,8,0\n", "median_s is 0"},
+           {"gemm,f32,8,nan\n", "\"nan\" is not a number"},
+           {"gemm,f32,8,\n", "median_s is missing"},
+           {"gemm,f32,8,\"1,250\"\n", "thousands or decimals"},
+           {"gemm,f32,8,0,5\n", "10 fields where the header has 9"},
+           {"gemm,f32,0,1\n", "size \"0\""},
+           {"gemm,f33,8,1\n", "unknown precision \"f33\""},
+           {"sgemm,f64,8,1\n", "sgemm is f32, not f64"},
+           {",f32,8,1\n", "kernel is missing"},
+           {"gemm,f32", "cut short"},
+           {"\"gemm,f32,8,1\n\n", "never closed"},
+           {"g\xe9mm,f32,8,1\n", "not UTF-8"},
+           {std::string(600, 'k') + ",f32,8,1\n", "limit of 512 bytes"}}) {
+    EXPECT_THAT(ImportOwnRows("", "gemm,f32,8,1\n\n" + kLeastStart + row).error,
+                AllOf(StartsWith("line 4: "), HasSubstr(problem)));
+  }
+  EXPECT_THAT(ImportText(kLeastHeader + "\n01/02/2026,n,d,m,cpu,dot,f32,8,1\n").error,
+              HasSubstr("could be 2026-02-01 or 2026-01-02"));
+  EXPECT_THAT(ImportOwnRows(",Size", "gemm,f32,8,1,9\n").error, HasSubstr("two columns"));
+  EXPECT_THAT(ImportText("time,node,device,kernel,size\n,n,d,dot,8\n").error,
+              HasSubstr("no column median_s"));
+}
+
+TEST(OwnJson, DetailsAndColumnsMakeOneResult) {
+  const std::string row =
+      R"({"node": "n1", "device": "GPU-1", "kernel": "dot", "size": "8", "median_s": 0.1,
+          "verdict": "ok", "index": null,
+          "details": {"outcome": {"timing": {"samples_s": [0.1, 0.3]}}}})";
+  for (const std::string& text : {row, "[" + row + "]"}) {
+    const TextImport file = ImportText(text);
+    ASSERT_THAT(file.Lines(), ElementsAre("dot||||8|ok|0.1"));
+    EXPECT_THAT(file.results[0].outcome().timing().samples_s(), ElementsAre(0.1, 0.3));
+  }
+  EXPECT_THAT(ImportText("[" + row + ",\n{\"kernel\": \"dot\"}]").error, StartsWith("line 4: "));
+  EXPECT_THAT(ImportText("[" + row + ", 7]").error, HasSubstr("not a result"));
+  EXPECT_EQ(ImportText("[]\n").error, "");
+}
+
+TEST(AnyFile, WhatIsNotResultsIsToldApart) {
+  EXPECT_THAT(ImportText("").error, HasSubstr("empty"));
+  EXPECT_THAT(ImportText("[INFO] hello\n").error, HasSubstr("not one that import knows"));
+  EXPECT_THAT(ImportText(std::string("\xff\xfet\0i\0", 6)).error, HasSubstr("not UTF-8"));
+  EXPECT_THAT(ImportText("{\"a\": 1}").error, HasSubstr("neither"));
+  EXPECT_THAT(ImportText("{\"benchmarks\": []}").error, HasSubstr("holds no result"));
+}
+
+TEST(AnyFile, WhatIsPastALimitIsRefused) {
+  EXPECT_THAT(ImportText(std::string(kMaxImportLineBytes + 1, 'x')).error,
+              StartsWith("line 1: longer than the limit"));
+  EXPECT_THAT(ImportText("{\"a\":" + std::string(100'000, '[')).error, HasSubstr("32 levels"));
+  EXPECT_THAT(ImportText("{\"a\":\"" + std::string(kMaxImportRecordBytes, 'x')).error,
+              HasSubstr("one record is longer than the limit"));
+}
+
+}  // namespace
+}  // namespace fleetmark

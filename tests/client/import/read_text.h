@@ -1,0 +1,54 @@
+// Importing a file that a test holds as text.
+#ifndef FLEETMARK_TESTS_CLIENT_IMPORT_READ_TEXT_H_
+#define FLEETMARK_TESTS_CLIENT_IMPORT_READ_TEXT_H_
+
+#include <sstream>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_join.h"
+#include "client/import/import.h"
+#include "common/names.h"
+#include "common/sizes.h"
+#include "fmt/format.h"
+
+namespace fleetmark {
+
+struct TextImport {
+  // "kernel|variant|backend|precision|size|verdict|median", for each result.
+  std::vector<std::string> Lines() const {
+    std::vector<std::string> lines;
+    for (const v1::Result& result : results) {
+      const v1::Point& point = result.point();
+      lines.push_back(fmt::format("{}|{}|{}|{}|{}|{}|{:.6g}", point.kernel(), point.variant(),
+                                  point.backend(), point.precision(), FormatSize(point.size()),
+                                  VerdictName(result.outcome().verdict()),
+                                  result.outcome().timing().median_s()));
+    }
+    if (!error.empty()) lines.push_back(error);
+    return lines;
+  }
+
+  std::vector<v1::Result> results;
+  std::string warnings;
+  // Empty when the file was read.
+  std::string error;
+};
+
+inline TextImport ImportText(const std::string& text, const ImportDefaults& defaults = {}) {
+  TextImport imported;
+  std::istringstream file(text);
+  const absl::StatusOr<ImportReport> report =
+      ReadResultsFile(file, "my run.txt", defaults, [&](v1::Result result) {
+        imported.results.push_back(std::move(result));
+        return absl::OkStatus();
+      });
+  if (report.ok()) imported.warnings = absl::StrJoin(report->warnings, "\n");
+  if (!report.ok()) imported.error = std::string(report.status().message());
+  return imported;
+}
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_TESTS_CLIENT_IMPORT_READ_TEXT_H_

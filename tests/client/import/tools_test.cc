@@ -1,0 +1,240 @@
+// The files of other tools.
+#include <fstream>
+#include <random>
+
+#include "absl/strings/str_replace.h"
+#include "client/import/benchmark_name.h"
+#include "common/timestamps.h"
+#include "gmock/gmock.h"
+#include "tests/client/import/read_text.h"
+
+namespace fleetmark {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::Each;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::Not;
+using ::testing::StartsWith;
+
+std::string SampleText(const std::string& name) {
+  std::ifstream file(FLEETMARK_SOURCE_DIR "/tests/client/import/samples/" + name);
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
+std::string EditedSample(const std::string& name, const std::string& from, const std::string& to) {
+  return absl::StrReplaceAll(SampleText(name), {{from, to}});
+}
+
+TextImport ImportConsoleRows(const std::string& rows) {
+  return ImportText("Benchmark   Time   CPU   Iterations UserCounters...\n" + rows);
+}
+
+TEST(GoogleBenchmarkText, TheCounterGivesMoreDigitsThanTheTime) {
+  const TextImport file = ImportText(SampleText("google_benchmark.txt"));
+  ASSERT_THAT(file.Lines(), ElementsAre("scale_table||hip|f32|1000000|unverified|5.12e-05",
+                                        "generate_table||sycl|f64|1000|unverified|2e-06"));
+  const v1::Result& first = file.results[0];
+  EXPECT_DOUBLE_EQ(first.outcome().gb_per_s(), 1250);
+  EXPECT_DOUBLE_EQ(first.outcome().pct_of_peak(), 62.5);
+  EXPECT_EQ(first.node(), "my_run");
+  EXPECT_EQ(first.device().model(), "Example X1");
+  EXPECT_EQ(first.source(), "google-benchmark");
+  EXPECT_EQ(FormatRfc3339(FromTimestamp(first.time())), "2026-03-01T09:30:00Z");
+  EXPECT_EQ(file.warnings, "");
+}
+
+TEST(GoogleBenchmarkText, EachRunInAFileHasItsOwnDevice) {
+  const TextImport file = ImportText(SampleText("google_benchmark.txt") +
+                                     EditedSample("google_benchmark.txt", "X1", "X2"));
+  ASSERT_EQ(file.results.size(), 4);
+  EXPECT_EQ(file.results[1].device().id(), "my_run/example-x1");
+  EXPECT_EQ(file.results[2].device().id(), "my_run/example-x2");
+}
+
+TEST(GoogleBenchmarkText, RepetitionsAndAggregatesMakeOneResult) {
+  const TextImport file = ImportConsoleRows(
+      "\x1b[0;32mBM_Map<int, 3>/8 \x1b[m 30 ns 30 ns 100 bytes_per_second=1Gi/s\n"
+      "BM_Map<int, 3>/8 10 ns 10 ns 100\nBM_Map<int, 3>/8 11 ns 11 ns 100\n"
+      "BM_Map<int, 3>/8_mean 17 ns 17 ns 3\nBM_Map<int, 3>/8_median 11 ns 11 ns 3\n"
+      "BM_Map<int, 3>/8_cv 66.3 % 66.3 % 3\nBM_Map_BigO 1.5 N 1.5 N\nBM_Map_RMS 2 % 2 %\n"
+      "hello from the program\n"
+      "BM_only/4_mean 6 us 6 us 3\nBM_only/4_median 5 us 5 us 3\nBM_only/4_stddev 1 us 1 us 3\n"
+      "BM_rolling_mean 1.5 s 1.5 s 1\n");
+  ASSERT_THAT(file.Lines(), ElementsAre("bm_map<3>||cpu|i32|8|unverified|1.1e-08",
+                                        "bm_only||cpu||4|unverified|5e-06",
+                                        "bm_rolling_mean||cpu|||unverified|1.5"));
+  EXPECT_EQ(file.results[0].outcome().timing().samples(), 3);
+  EXPECT_EQ(file.results[0].outcome().bytes(), 32);
+  EXPECT_THAT(file.warnings,
+              AllOf(HasSubstr("model is unknown"), HasSubstr("date is unknown"),
+                    HasSubstr("precision is unknown"), HasSubstr("size is unknown")));
+}
+
+TEST(GoogleBenchmarkText, OnlyAFailedCheckIsWrong) {
+  EXPECT_THAT(
+      ImportConsoleRows("BM_a/1 ERROR OCCURRED: 'Result mismatch'\n"
+                        "BM_b/1 ERROR OCCURRED: 'invalid device'\nBM_c/1 SKIPPED: 'no f64'\n")
+          .Lines(),
+      ElementsAre("bm_a||cpu||1|wrong|0", "bm_b||cpu||1|failed|0", "bm_c||cpu||1|skipped|0"));
+}
+
+TEST(GoogleBenchmarkText, ADamagedRowIsAnErrorOnItsLine) {
+  EXPECT_THAT(ImportConsoleRows("sort/1 5 ns 5 ns 9\nsort/2 7 n").error, StartsWith("line 3: "));
+  EXPECT_THAT(ImportConsoleRows("sort/1 x ns 5 ns 9\n").error, StartsWith("line 2: "));
+}
+
+TEST(GoogleBenchmarkJson, BareNanAndInfinityCostOnlyTheirOwnRow) {
+  const TextImport file = ImportText(SampleText("google_benchmark.json"));
+  ASSERT_THAT(file.Lines(), ElementsAre("axpy||cuda|f32|1024|unverified|1.5e-06",
+                                        "bm_sort/2||cuda|i32|64|unverified|2.5e-07",
+                                        "gemm||cuda|f64|32|wrong|0"));
+  EXPECT_EQ(file.results[0].outcome().bytes(), 3 * 1024 * 4);
+  EXPECT_EQ(file.results[1].outcome().bytes(), 512);
+  EXPECT_EQ(file.results[0].device().model(), "Example X1");
+  EXPECT_THAT(file.warnings, HasSubstr("not finite is left out (1×)"));
+}
+
+TEST(GoogleBenchmarkJson, AnErrorNamesItsLine) {
+  EXPECT_THAT(ImportText(EditedSample("google_benchmark.json", "\"ns\"", "\"ticks\"")).error,
+              StartsWith("line 12: time_unit \"ticks\""));
+  EXPECT_THAT(ImportText(EditedSample("google_benchmark.json", "1.5,", "1.5,,")).error,
+              StartsWith("line 8: not valid JSON"));
+}
+
+TEST(Nvbench, ColdAndBatchTimesBecomeColdAndHotResults) {
+  const TextImport file = ImportText(SampleText("nvbench.json"));
+  ASSERT_THAT(file.Lines(), ElementsAre("reduce|block:128|cuda|f64|4096|unverified|4e-06",
+                                        "reduce|block:128|cuda|f64|4096|unverified|2e-06",
+                                        "reduce<u8>/block:128||cuda||4096|skipped|0",
+                                        "my_filter||cuda|||unverified|0.001"));
+  EXPECT_EQ(file.results[0].outcome().timing().samples(), 700);
+  EXPECT_EQ(file.results[0].device().model(), "Example X2");
+  EXPECT_EQ(file.results[1].point().mode(), v1::MODE_HOT);
+  EXPECT_DOUBLE_EQ(file.results[3].outcome().pct_of_peak(), 25);
+}
+
+TEST(Nvbench, FlagsSupplyOnlyWhatTheFileLacks) {
+  const TextImport file =
+      ImportText(SampleText("nvbench.json"), {.node = "n1", .model = "Other", .precision = "f16"});
+  ASSERT_EQ(file.results.size(), 4);
+  EXPECT_EQ(file.results[0].point().precision(), "f64");
+  EXPECT_EQ(file.results[3].point().precision(), "f16");
+  EXPECT_EQ(file.results[3].device().id(), "n1/example-x1");
+  EXPECT_FALSE(file.results[3].has_time());
+  EXPECT_THAT(file.warnings, HasSubstr("--model is not used"));
+}
+
+TEST(BabelStream, ARoundedSizeIsItsPowerOfTwoAndTheBestRunIsNotTheMedian) {
+  const TextImport file = ImportText(SampleText("babelstream.txt"));
+  ASSERT_THAT(file.Lines(), ElementsAre("scale||hip|f32|33554432|unverified|0.00029",
+                                        "triad||hip|f32|33554432|unverified|0.000402653"));
+  EXPECT_DOUBLE_EQ(file.results[0].outcome().timing().min_s(), 0.000268435456);
+  EXPECT_EQ(FormatRfc3339(FromTimestamp(file.results[0].time())), "2026-03-01T09:30:00Z");
+  EXPECT_EQ(file.results[0].device().driver(), "");
+  EXPECT_THAT(ImportText(EditedSample("babelstream.txt", "134.2 MB", "400.0 MB")).Lines(),
+              Each(HasSubstr("|100000000|")));
+}
+
+TEST(BabelStream, AFailedCheckMakesOnlyItsOwnRunWrong) {
+  const std::string good = SampleText("babelstream.txt");
+  const std::string failure = "Validation failed on a[]. Average error 0.5\n";
+  const auto wrong = HasSubstr("|wrong|0");
+  for (const std::string& bad :
+       {EditedSample("babelstream.txt", "Function", failure + "Function"), good + failure}) {
+    EXPECT_THAT(ImportText(bad + good).Lines(), ElementsAre(wrong, wrong, Not(wrong), Not(wrong)));
+  }
+  const std::string stopped = good.substr(0, good.find("Function")) + "FAILED validation of a[0]\n";
+  EXPECT_THAT(ImportText(stopped).Lines(), ElementsAre(wrong, wrong, wrong, wrong, wrong));
+}
+
+TEST(BabelStream, ItsOtherFormsAreRead) {
+  EXPECT_THAT(ImportText("BabelStream\nImplementation: OpenMP\nRunning triad 10 times\n"
+                         "Number of elements: 1000\nPrecision: double\nRuntime (seconds): 0.002\n")
+                  .Lines(),
+              ElementsAre("triad|openmp||f64|1000|unverified|0.0002"));
+  EXPECT_THAT(
+      ImportText("Precision: double\nArray size: 256.0 MiB\nFunction MiB/s Min (sec) Max Average\n"
+                 "Copy        10240000.0000.00005     0.00006     0.00005\n")
+          .Lines(),
+      ElementsAre("copy|||f64|33554432|unverified|5e-05"));
+  const TextImport csv = ImportText(SampleText("babelstream.csv"));
+  ASSERT_THAT(csv.Lines(), ElementsAre("copy||cuda|f64|1000000|unverified|1.6e-05",
+                                       "nstream||cuda|f64|1000000|unverified|3.2e-05"));
+  EXPECT_EQ(csv.results[0].device().id(), "my_run/example-x1/2");
+  EXPECT_DOUBLE_EQ(csv.results[1].outcome().pct_of_peak(), 50);
+  EXPECT_THAT(ImportText(EditedSample("babelstream.txt", "0.00041 ", "")).error,
+              StartsWith("line 13: "));
+}
+
+TEST(BabelStream, AFunctionThatAForkAddedIsNotDropped) {
+  EXPECT_THAT(ImportText(EditedSample("babelstream.txt", "Mul", "Scan")).Lines(),
+              ElementsAre(StartsWith("scan|"), StartsWith("triad|")));
+  EXPECT_THAT(ImportText(EditedSample("babelstream.csv", "Copy", "Sum")).Lines(),
+              ElementsAre(StartsWith("sum|"), StartsWith("nstream|")));
+}
+
+TEST(Harp, RatesAreRecomputedFromSizeAndTime) {
+  const TextImport file = ImportText(SampleText("harp.csv"));
+  ASSERT_THAT(file.Lines(), ElementsAre("axpy|parallel_iterators|cpu|f32|1000000|unverified|0.001",
+                                        "gemm|tiled|opencl|f64|100|unverified|2e-05",
+                                        "scan|naive|cuda|i32|4096|unverified|4e-06"));
+  EXPECT_DOUBLE_EQ(file.results[0].outcome().gb_per_s(), 12);
+  EXPECT_DOUBLE_EQ(file.results[0].outcome().timing().stddev_s(), 0.0002);
+  EXPECT_DOUBLE_EQ(file.results[1].outcome().gflop_per_s(), 100);
+  EXPECT_EQ(file.results[2].outcome().bytes(), 2 * 4096 * 4);
+}
+
+TEST(BenchmarkNames, OnlyADistinctiveOrWholeNameIsOneOfOurKernels) {
+  EXPECT_EQ(PointOfBenchmark({"copy"}).kernel(), "copy");
+  EXPECT_EQ(PointOfBenchmark({"BM_copy_strings"}).kernel(), "bm_copy_strings");
+  EXPECT_EQ(PointOfBenchmark({"scale_table_x4"}).kernel(), "scale_table_x4");
+  const v1::Point gemm =
+      PointOfBenchmark({"cublas_hgemm", {}, {{"K", "8"}, {"M", "2"}, {"N", "4"}}});
+  EXPECT_EQ(fmt::format("{} {} {} {} {}", gemm.kernel(), gemm.variant(), gemm.backend(),
+                        gemm.precision(), FormatSize(gemm.size())),
+            "gemm vendor cuda f16 2x4x8");
+}
+
+constexpr const char* kImportSamples[] = {
+    "babelstream.csv",      "babelstream.txt", "fleetmark.csv", "google_benchmark.json",
+    "google_benchmark.txt", "harp.csv",        "nvbench.json"};
+
+TEST(AnyImport, AByteOrderMarkAndOtherLineEndingsChangeNothing) {
+  for (const char* name : kImportSamples) {
+    for (const char* ending : {"\r\n", "\r", " \n\n"}) {
+      EXPECT_EQ(ImportText("\uFEFF" + EditedSample(name, "\n", ending)).Lines(),
+                ImportText(SampleText(name)).Lines())
+          << name;
+    }
+  }
+}
+
+TEST(AnyImport, NoBreakSpacesInTextChangeNothing) {
+  for (const char* name : {"babelstream.txt", "google_benchmark.txt", "harp.csv"}) {
+    EXPECT_EQ(ImportText(EditedSample(name, " ", "\u00A0")).Lines(),
+              ImportText(SampleText(name)).Lines());
+  }
+}
+
+TEST(AnyImport, DamageGivesAnErrorOrResultsThatTheWireAccepts) {
+  std::mt19937 random(5);
+  for (const char* name : kImportSamples) {
+    const std::string sample = SampleText(name);
+    for (int round = 0; round < 60; ++round) {
+      std::string text = sample;
+      text[random() % text.size()] = static_cast<char>(random());
+      const std::size_t cut = random() % text.size();
+      text.erase(cut, random() % 20);
+      const TextImport file = ImportText(text);
+      for (const v1::Result& result : file.results) {
+        ASSERT_TRUE(v1::Result().ParseFromString(result.SerializeAsString())) << text;
+        ASSERT_EQ(result.outcome().timing().median_s() > 0, HasSpeed(result.outcome().verdict()));
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace fleetmark

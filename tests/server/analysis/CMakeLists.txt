@@ -1,0 +1,3 @@
+fleetmark_test(analysis_test
+  SOURCES accuracy_test.cc changes_test.cc compare_test.cc history_test.cc outliers_test.cc
+  LINK fleetmark_answers)

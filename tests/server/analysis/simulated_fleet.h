@@ -1,0 +1,127 @@
+// Seeded fleets whose slow devices are known, to count the analyses' misses and false accusations.
+#ifndef FLEETMARK_TESTS_SERVER_ANALYSIS_SIMULATED_FLEET_H_
+#define FLEETMARK_TESTS_SERVER_ANALYSIS_SIMULATED_FLEET_H_
+
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <numbers>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "server/analysis/changes.h"
+#include "server/analysis/outliers.h"
+#include "tests/server/analysis/made_up_history.h"
+
+namespace fleetmark {
+
+struct SimulatedShape {
+  int kernels = 10;
+  int sizes = 5;
+  // The speed of every tenth device, on one kernel or on all.
+  double slow_speed = 1;
+  bool slow_on_all = false;
+  // Between devices. A skewed fleet's slower half spreads twice as far.
+  double device_spread = 0.01;
+  bool skewed = false;
+};
+
+struct SimulatedScore {
+  SimulatedScore& operator+=(const SimulatedScore& other) {
+    slow += other.slow;
+    found += other.found;
+    healthy += other.healthy;
+    accused += other.accused;
+    return *this;
+  }
+  double FoundShare() const { return static_cast<double>(found) / slow; }
+  double AccusedShare() const { return static_cast<double>(accused) / healthy; }
+
+  int slow = 0;
+  int found = 0;
+  int healthy = 0;
+  int accused = 0;
+};
+
+// 2,000 devices of four models. A device has one speed factor for all of its points, and each run
+// varies by 0.3% around it.
+class SimulatedFleet {
+ public:
+  SimulatedFleet(const SimulatedShape& shape, std::uint64_t seed) : shape_(shape), random_(seed) {
+    for (int device = 0; device < kDevices; ++device) {
+      const double draw = Normal();
+      factors_.push_back(1 + shape.device_spread * draw * (shape.skewed && draw < 0 ? 2 : 1));
+    }
+  }
+
+  SimulatedScore ScoreOutliers() {
+    const v1::FindOutliersResponse reply = FindOutliers(Measure(shape_.slow_speed), {}, false);
+    SimulatedScore score = Census();
+    for (const v1::DeviceStanding& listed : reply.devices()) {
+      ++(IsSlow(std::stoi(listed.device().id())) ? score.found : score.accused);
+    }
+    return score;
+  }
+
+  // A healthy device that is listed as faster counts as accused too.
+  SimulatedScore ScoreChanges() {
+    const Snapshot before = Measure(1);
+    const v1::FindChangesResponse reply = FindChanges(before, Measure(shape_.slow_speed));
+    SimulatedScore score = Census();
+    for (const v1::FindChangesResponse::Change& listed : reply.changes()) {
+      if (!IsSlow(std::stoi(listed.device().id()))) {
+        ++score.accused;
+      } else if (listed.finding() == v1::Ratio::FINDING_SLOWER) {
+        ++score.found;
+      }
+    }
+    return score;
+  }
+
+ private:
+  static constexpr int kDevices = 2000;
+
+  static bool IsSlow(int device) { return device % 10 == 0; }
+  static SimulatedScore Census() { return {.slow = kDevices / 10, .healthy = kDevices / 10 * 9}; }
+
+  // Box and Muller's method, since std::normal_distribution differs between libraries.
+  double Normal() {
+    const double radius =
+        std::sqrt(-2 * std::log((static_cast<double>(random_() >> 11) + 1) * 0x1p-53));
+    return radius * std::cos(2 * std::numbers::pi * static_cast<double>(random_() >> 11) * 0x1p-53);
+  }
+
+  Snapshot Measure(double slow_speed) {
+    constexpr std::array kModels = {"A100", "H100", "MI210", "L40S"};
+    Snapshot snapshot;
+    v1::Result result = MadeUpResult({}, 1'700'000'000);
+    for (int device = 0; device < kDevices; ++device) {
+      const int model = device < 1000 ? 0 : device < 1600 ? 1 : device < 1900 ? 2 : 3;
+      result.mutable_device()->set_id(std::to_string(device));
+      result.mutable_device()->set_model(kModels[model]);
+      for (int kernel = 0; kernel < shape_.kernels; ++kernel) {
+        const bool slow = IsSlow(device) && (shape_.slow_on_all || kernel == 0);
+        result.mutable_point()->set_kernel("k" + std::to_string(kernel));
+        for (int size = 1; size <= shape_.sizes; ++size) {
+          const double speed =
+              (model + 1) * factors_[device] * (slow ? slow_speed : 1) * (1 + 0.003 * Normal());
+          result.set_id(++results_);
+          result.mutable_point()->mutable_size()->set_extents(0, size);
+          result.mutable_outcome()->mutable_timing()->set_median_s(size * 1e-3 / speed);
+          snapshot.Add(result);
+        }
+      }
+    }
+    return snapshot;
+  }
+
+  const SimulatedShape shape_;
+  std::mt19937_64 random_;
+  std::vector<double> factors_;
+  std::uint64_t results_ = 0;
+};
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_TESTS_SERVER_ANALYSIS_SIMULATED_FLEET_H_
