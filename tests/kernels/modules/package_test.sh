@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# Follows docs/adding-a-kernel.md: installs this build, moves it, builds the installed example with
+# every toolkit, and measures it through the real programs.
+#
+# usage: package_test.sh CMAKE BUILD "TOOLKIT..." [CMAKE ARGUMENT]...
+set -euo pipefail
+cmake=$1
+build=$2
+read -ra toolkits <<<"$3"
+shift 3
+
+work=$(mktemp -d /tmp/fleetmark-test-XXXXXX)
+trap 'rm -rf "$work"' EXIT
+fail() { echo "FAILED: $*" >&2 && exit 1; }
+
+"$cmake" --install "$build" --prefix "$work/first" >/dev/null
+prefix="$work/moved"
+mv "$work/first" "$prefix"
+
+"$cmake" -S "$prefix/share/fleetmark/examples/softsign" -B "$work/build" \
+  -DCMAKE_PREFIX_PATH="$prefix" "$@"
+"$cmake" --build "$work/build"
+mv "$work/build/modules" "$work/kernels"
+
+# The GPUs' modules cannot run here, but each must link and offer its entry points.
+for toolkit in "${toolkits[@]}"; do
+  module=$work/kernels/fleetmark-$toolkit-softsign.so
+  [[ $(nm --dynamic --defined-only "$module" | cut -d' ' -f3 | xargs) == \
+    "FleetmarkAbi FleetmarkRegister" ]] || fail "$module does not export just its entry points"
+done
+
+export XDG_DATA_HOME=$work XDG_RUNTIME_DIR=$work FLEETMARK_LOCK_DIR=$work FLEETMARK_CONFIG=/dev/null
+benchctl() { "$prefix/bin/benchctl" --local --format csv "$@"; }
+benchctl --kernel-dir "$work/kernels" submit --kernel softsign --backend cpu --precision all \
+  --sizes 1,4099
+benchctl results kernel=softsign >"$work/history.csv"
+[[ $(grep -c ',cpu,softsign,serial,.*,ok,' "$work/history.csv") == 4 ]] ||
+  fail "the history does not hold four checked results"
