@@ -61,9 +61,6 @@ uint64_t SyclDevice::FreeBytes() {
 }
 
 std::shared_ptr<char[]> SyclDevice::Place(const Request& request) {
-  if (request.placement != Placement::kDevice && info_.is_cpu()) {
-    throw Unsupported("the CPU has no link to cross: its memory is the host's");
-  }
   if (request.placement == Placement::kPageable) {
     constexpr std::align_val_t kAlignment{kArrayAlignment};
     return {new (kAlignment) char[request.bytes],
@@ -90,7 +87,7 @@ std::vector<Buffer> SyclDevice::Reserve(const std::vector<Request>& requests) {
   for (const Request& request : requests) {
     reserved_.push_back(Place(request));
     buffers.push_back({reserved_.back().get(), 0, request.bytes, request.placement});
-    if (request.placement == Placement::kDevice) on_device += request.bytes;
+    if (request.placement == Placement::kDevice || info_.is_cpu()) on_device += request.bytes;
   }
   // Counted only now: pages that were never filled have not left the host's free memory.
   reserved_bytes_ = on_device;

@@ -11,10 +11,9 @@
 namespace fleetmark::kernels {
 namespace {
 
-// These take another path on a GPU, or run only there. The CPU runtime can run those paths too.
+// These take another path on a GPU. The CPU runtime can run those paths too.
 TEST(Sycl, TheGpuPathsAreRightOnACpuThatPosesAsAGpu) {
-  std::set<std::string> left = {"d2h",        "gemm", "generate_table", "h2d",
-                                "pathfinder", "scan", "spmv",           "vector_add"};
+  std::set<std::string> left = {"gemm", "generate_table", "pathfinder", "scan", "spmv"};
   const std::set<std::string> wanted = left;
   Catalog catalog(FLEETMARK_BUILD_DIR "/lib/fleetmark", {});
   const LoadedBackend& backend = catalog.Load("sycl");
