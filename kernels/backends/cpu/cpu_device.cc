@@ -67,8 +67,8 @@ std::vector<Buffer> CpuDevice::Reserve(const std::vector<Request>& requests) {
   reserved_.clear();
   reserved_bytes_ = 0;
   if (const uint64_t free = FreeBytes(); needed > free) {
-    throw Skipped("needs " + std::to_string(needed) + " bytes; " + std::to_string(free) +
-                  " are free");
+    throw Skipped("needs " + std::to_string(needed) + " bytes of host memory, and " +
+                  std::to_string(free) + " are free");
   }
   std::vector<Buffer> buffers;
   for (const Request& request : requests) {

@@ -47,8 +47,14 @@ void MapStretch(Width<kBytes> width, bool stream, uint64_t count, T* out, Formul
   for (uint64_t i = head; i < tail; i += kPerLine) {
     (PrefetchAhead(in + i), ...);
     T line[kPerLine];
+    // GCC turns a rolled copy into a narrow memcpy, and leaves an unrolled stencil scalar.
+    if constexpr (sizeof...(In) <= 1) {
 #pragma GCC unroll 16
-    for (uint64_t j = 0; j < kPerLine; ++j) line[j] = formula(in[i + j]...);
+      for (uint64_t j = 0; j < kPerLine; ++j) line[j] = formula(in[i + j]...);
+    } else {
+#pragma GCC unroll 1
+      for (uint64_t j = 0; j < kPerLine; ++j) line[j] = formula(in[i + j]...);
+    }
     WriteVectors(width, stream, out + i, line);
   }
   for (uint64_t i = tail; i < count; ++i) out[i] = formula(in[i]...);

@@ -126,8 +126,10 @@ Variant ClblastGemm(double alpha, double beta) {
 namespace {
 
 Variant AbsentVariant(const std::string& kernel) {
-  return {kernel, "vendor", Floats(), nullptr,
-          "CLBlast was absent when the opencl module was built"};
+  return {.kernel = kernel,
+          .name = "vendor",
+          .precisions = Floats(),
+          .unavailable = "CLBlast was absent when the opencl module was built"};
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <array>
 #include <vector>
 
+#include "kernels/backends/architectures.h"
 #include "kernels/backends/cpu/topology.h"
 #include "kernels/backends/identity.h"
 #include "kernels/core/errors.h"
@@ -108,6 +109,22 @@ std::optional<DeviceInfo> Describe(const cl::Device& device) {
   info.cache_bytes = kAmpleGpuCache;
   info.lanes = *units * uint64_t{2048};
   return info;
+}
+
+std::optional<double> ComputePeak(const cl::Device& device, Limit limit, Precision precision) {
+  // AMD's name is the architecture and its features: "gfx90a:sramecc+:xnack-".
+  std::string name = device.getInfo<CL_DEVICE_NAME>();
+  if (IsNvidia(device)) {
+    const cl_uint major = Query<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV).value_or(0);
+    const cl_uint minor = Query<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV).value_or(0);
+    name = "sm_" + std::to_string(10 * major + minor);
+  }
+  const Architecture* known = FindArchitecture(name.substr(0, name.find(':')));
+  if (known == nullptr) return {};
+  const double peak = 1e6 * Query<cl_uint>(device, CL_DEVICE_MAX_CLOCK_FREQUENCY).value_or(0) *
+                      device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>() *
+                      FlopsPerClock(*known, limit, precision);
+  return peak > 0 ? std::optional(peak) : std::nullopt;
 }
 
 MemorySystem ReadMemorySystem(const cl::Device& device, const DeviceInfo& info) {

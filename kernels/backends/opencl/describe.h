@@ -15,6 +15,9 @@ bool HasExtension(const cl::Device& device, const std::string& name);
 // is the PCI address. Empty if the device has none of these or does not answer.
 std::optional<DeviceInfo> Describe(const cl::Device& device);
 
+// Operations a second on the vector or matrix units, where the architecture is known.
+std::optional<double> ComputePeak(const cl::Device& device, Limit limit, Precision precision);
+
 struct MemorySystem {
   uint64_t cache_bytes = 0;
   std::optional<double> peak_bytes_per_s;

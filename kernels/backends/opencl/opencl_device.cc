@@ -71,6 +71,15 @@ const Entry& OpenClDevice::OwnKernel(const std::string& name) {
   return own_kernels_.at(name);
 }
 
+Allocation OpenClDevice::Allocate(uint64_t bytes) const {
+  // A CPU runtime would grant it, and the out-of-memory killer would answer later.
+  if (const uint64_t free = info_.is_cpu() ? AvailableHostBytes() : UINT64_MAX; bytes > free) {
+    throw Skipped("needs " + std::to_string(bytes) + " bytes of working memory, and " +
+                  std::to_string(free) + " are free");
+  }
+  return allocator_.Allocate({bytes});
+}
+
 void OpenClDevice::Copy(const Buffer& to, const Buffer& from) {
   queue_.Submit("starting a copy", [&](cl::Event* event) {
     cl_command_queue queue = queue_.raw().get();
@@ -106,8 +115,9 @@ void OpenClDevice::Require(Precision precision) const {
   }
 }
 
-std::optional<double> OpenClDevice::Peak(Limit limit, Precision /*precision*/) const {
-  return limit == Limit::kMemory ? memory_system_.peak_bytes_per_s : std::nullopt;
+std::optional<double> OpenClDevice::Peak(Limit limit, Precision precision) const {
+  return limit == Limit::kMemory ? memory_system_.peak_bytes_per_s
+                                 : ComputePeak(device_, limit, precision);
 }
 
 // OpenCL does not tell what is free, so a margin is left for the driver.
@@ -122,11 +132,12 @@ uint64_t OpenClDevice::FreeBytes() {
 
 std::vector<Buffer> OpenClDevice::Reserve(const std::vector<Request>& requests) {
   Finish();
-  // All or none are reused, so that old and new buffers never add up to more than is free.
+  // All or none are reused, so that old and new buffers never add up to more than is free. A CPU
+  // reuses none, because the host's check counts on what they leave over.
   const auto fits = [](const Request& request, const Allocation& held) {
     return request.placement == held.buffer.placement && request.bytes <= held.buffer.bytes;
   };
-  if (requests.size() > reserved_.size() ||
+  if (info_.is_cpu() || requests.size() > reserved_.size() ||
       !std::equal(requests.begin(), requests.end(), reserved_.begin(), fits)) {
     reserved_.clear();
     for (const Request& request : requests) reserved_.push_back(allocator_.Allocate(request));

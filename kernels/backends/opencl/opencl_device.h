@@ -25,11 +25,12 @@ class OpenClDevice : public Device {
   Entry Build(const std::string& file, const std::string& name,
               Precision precision = Precision::kNone, const std::vector<Macro>& macros = {});
   // Working memory on the device.
-  Allocation Allocate(uint64_t bytes) const { return allocator_.Allocate({bytes}); }
+  Allocation Allocate(uint64_t bytes) const;
   // Queues a copy between host and device memory, either way.
   void Copy(const Buffer& to, const Buffer& from);
   // Queues a library's routine, which may be several commands and gives the event of the last.
   void Call(const std::function<void(cl_command_queue*, cl_event*)>& routine);
+  uint64_t ComputeUnits() const { return device_.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>(); }
   // Enough groups to fill the device `waves` times over.
   uint64_t GroupsToFill(uint64_t waves) const { return waves * info_.lanes / kGroupSize; }
   // The driver's own words for itself: "OpenCL 3.0 CUDA 13.0.97".

@@ -1,7 +1,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <string>
 
@@ -86,6 +88,19 @@ TEST_F(OpenClDeviceTest, IsRightWhereEachGroupTakesSeveralTiles) {
     point.kernel = kernel;
     const Outcome outcome = Bench(BuiltCatalog()).Measure(point);
     EXPECT_EQ(outcome.verdict, Verdict::kOk) << kernel << ": " << outcome.reason;
+  }
+}
+
+// A device takes the small tile for the first two sizes and the large one for the others.
+TEST_F(OpenClDeviceTest, MultipliesWithBothTilesOnAlignedAndRaggedRows) {
+  const uint64_t filling = device_->info().lanes / 2 + 4;
+  Point point = *QuickPointOn("opencl");
+  point.kernel = "gemm";
+  point.precision = Precision::kF32;
+  for (const Size size : {Size(100), Size(101), Size(filling, 132, 12), Size(filling, 131, 13)}) {
+    point.size = size;
+    const Outcome outcome = Bench(BuiltCatalog()).Measure(point);
+    EXPECT_EQ(outcome.verdict, Verdict::kOk) << Describe(point) << ": " << outcome.reason;
   }
 }
 

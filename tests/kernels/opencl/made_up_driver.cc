@@ -62,6 +62,12 @@ cl_int DeviceInfo(cl_device_id, cl_device_info name, size_t room, void* out, siz
       return answer("cl_khr_device_uuid cl_khr_pci_bus_info cl_nv_compiler_options");
     case CL_DEVICE_MAX_COMPUTE_UNITS:
       return answer(cl_uint{4});
+    case CL_DEVICE_MAX_CLOCK_FREQUENCY:
+      return answer(cl_uint{1500});
+    case CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV:
+      return answer(cl_uint{8});
+    case CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV:
+      return answer(cl_uint{0});
     case CL_DEVICE_GLOBAL_MEM_SIZE:
       return answer(cl_ulong{1} << 34);
     case CL_DEVICE_MAX_MEM_ALLOC_SIZE:

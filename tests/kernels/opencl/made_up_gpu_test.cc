@@ -60,6 +60,13 @@ TEST_F(UnlistedGpu, StaysOutWhenTheOperatorNamesTheDrivers) {
   EXPECT_THAT(BuiltCatalog().Load("opencl").devices, testing::IsEmpty());
 }
 
+TEST_F(UnlistedGpu, HasItsArchitecturesComputePeakAndNoGuessedMemoryPeak) {
+  const auto device = BuiltCatalog().Load("opencl").api->Open(kMadeUpId);
+  // Four multiprocessors of sm_80, each with 64 multiply-adds a clock, at 1.5 GHz.
+  EXPECT_EQ(device->Peak(Limit::kVector, Precision::kF32), 768e9);
+  EXPECT_EQ(device->Peak(Limit::kMemory, Precision::kF32), std::nullopt);
+}
+
 TEST_F(UnlistedGpu, WithoutF64EndsSuchAPointAsUnsupported) {
   const Outcome outcome = Measure(Precision::kF64, 1000);
   EXPECT_EQ(outcome.verdict, Verdict::kUnsupported);
