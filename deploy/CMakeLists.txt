@@ -1,6 +1,8 @@
 add_subdirectory(suites)
 
+install(DIRECTORY ../docs/ DESTINATION share/doc/fleetmark)
 install(FILES ../LICENSE DESTINATION share/doc/fleetmark)
+install(DIRECTORY kubernetes slurm DESTINATION share/fleetmark USE_SOURCE_PERMISSIONS)
 
 set(CPACK_GENERATOR TGZ)
 set(CPACK_PACKAGE_NAME fleetmark)
@@ -12,4 +14,13 @@ set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_SOURCE_DIR}/package/stage.cmake)
 # The modules open these at run time, so no scan of their dependencies finds them.
 set(CPACK_FLEETMARK_OPENED_LIBRARIES ${FLEETMARK_OPENBLAS_LIBRARY} ${FLEETMARK_CLBLAST_LIBRARY})
 list(FILTER CPACK_FLEETMARK_OPENED_LIBRARIES EXCLUDE REGEX NOTFOUND)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_MAINTAINER Fleetmark)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
+  "Measures GPUs, proves each result right, keeps it, and finds the slow ones.")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libclblast1)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA conffiles postinst prerm)
+list(TRANSFORM CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/debian/)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 include(CPack)

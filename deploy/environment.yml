@@ -25,6 +25,8 @@ dependencies:
   - libmicrohttpd
   - prometheus-cpp
   - zlib
+  # Only to fetch Chart.js, which conda-forge lacks.
+  - nodejs
   - openblas
   - tbb-devel
   - clblast

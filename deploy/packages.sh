@@ -11,7 +11,7 @@ BUILD_PACKAGES=(
   libabsl-dev libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc
   libcli11-dev libfmt-dev libspdlog-dev libsqlite3-dev libssl-dev libtomlplusplus-dev
   nlohmann-json3-dev libjs-chart.js libmicrohttpd-dev prometheus-cpp-dev zlib1g-dev
-  libhwloc-dev libhwy-dev libopenblas-dev libtbb-dev
+  libopenblas-dev libtbb-dev
   libclblast-dev ocl-icd-opencl-dev opencl-clhpp-headers
 )
 
@@ -19,10 +19,11 @@ BUILD_PACKAGES=(
 TEST_PACKAGES=(
   clang-format-14 clang-tidy-19 shellcheck
   git iproute2 libcsv-dev libfaketime libgmock-dev libgtest-dev pocl-opencl-icd python3 sqlite3
+  python3-grpcio python3-protobuf
 )
 
 DEPLOY_PACKAGES=(
-  dpkg-dev file munge prometheus slurm-client slurmctld slurmd systemd
+  debootstrap dpkg-dev e2fsprogs file munge openssl qemu-system-x86 slurm-client slurmctld slurmd
 )
 
 # What is too large for the checkout, and worth keeping from one clone to the next.

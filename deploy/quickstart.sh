@@ -66,6 +66,8 @@ case $from in
   conda)
     conda_install "$CONDA_ENVIRONMENT" "$root/deploy/environment.yml"
     within=("$(conda_client)" run --prefix "$CONDA_ENVIRONMENT")
+    [[ -d $CONDA_ENVIRONMENT/lib/node_modules/chart.js ]] ||
+      "${within[@]}" npm install --global --prefix "$CONDA_ENVIRONMENT" chart.js@3.9.1 >&2
     ;;
   *) say "FLEETMARK_FROM is \"$from\"; use apt or conda" && exit 2 ;;
 esac

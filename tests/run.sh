@@ -61,7 +61,11 @@ sanitize() {
 }
 
 apt_install "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
+# Debian has no grpcurl. Without it, the test of that example skips.
+if conda_install "$CACHE/grpcurl" tests/end_to_end/grpcurl.yml; then PATH+=:$CACHE/grpcurl/bin; fi
+PATH+=:$(tests/dashboard/prepare.sh)
 step format tests/lint.sh format || true
+step scripts npm run --silent lint || true
 if step build build; then
   step tidy tests/lint.sh tidy build || true
   if $all; then step sanitizers sanitize || true; fi

@@ -1,0 +1,3 @@
+resources: [benchd.yaml]
+images:
+  - {name: fleetmark, newName: fleetmark, newTag: cuda}
