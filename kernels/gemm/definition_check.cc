@@ -16,7 +16,7 @@
 namespace fleetmark::kernels::gemm {
 namespace {
 
-constexpr uint32_t kSignStream = 100;
+constexpr uint32_t kWeightStream = 100;
 
 // The coarser the precision, the fewer roundings may share a sum before they hide a wrong element.
 uint64_t GroupWidth(const Problem& problem) {
@@ -59,18 +59,26 @@ double ErrorPerRowLength(const Problem& problem) {
   }
 }
 
+// Random signs. The exact pass's errors are all of one size, so signs could cancel them; it takes
+// whole numbers of many sizes instead.
+std::vector<double> Weights(const Problem& problem) {
+  const Pattern pattern = problem.exact ? Whole(problem.seed, kWeightStream, 1, 65536)
+                                        : Halves(problem.seed, kWeightStream);
+  std::vector<double> weights(problem.size.n);
+  Values(InputArray("x", Element::kF64, weights.size(), pattern), 0, weights);
+  for (double& weight : weights) weight *= 2;
+  return weights;
+}
+
 class Projection {
  public:
   Projection(const Problem& problem, const Array& a, const Array& b)
       : problem_(problem),
         width_(GroupWidth(problem)),
         groups_(CeilDiv(problem.size.n, width_)),
-        signs_(problem.size.n),
+        weights_(Weights(problem)),
         expected_(problem.size.m * groups_),
         row_lengths_(problem.size.m) {
-    Values(InputArray("x", Element::kF64, signs_.size(), Halves(problem.seed, kSignStream)), 0,
-           signs_);
-    for (double& sign : signs_) sign *= 2;
     ProjectA(a, ProjectB(b));
   }
 
@@ -117,7 +125,7 @@ class Projection {
         for (uint64_t column = 0; column < size.n; column += step) {
           const uint64_t count = std::min(step, size.n - column);
           Values(b, row * size.n + column, std::span(block).first(count));
-          projected[column / width_ * size.k + row] += Dot(block.data(), &signs_[column], count);
+          projected[column / width_ * size.k + row] += Dot(block.data(), &weights_[column], count);
         }
       }
     });
@@ -155,7 +163,7 @@ class Projection {
           std::min({kCheckBlock, count - done, n - column, width_ - column % width_});
       Widen(element, stored + done * SizeOf(element), std::span(block).first(length));
       Sums& group = sums[row * groups_ + column / width_];
-      group.signed_sum += Dot(block.data(), &signs_[column], length);
+      group.signed_sum += Dot(block.data(), &weights_[column], length);
       group.squares += Dot(block.data(), block.data(), length);
       done += length;
     }
@@ -164,7 +172,7 @@ class Projection {
   Problem problem_;
   uint64_t width_;
   uint64_t groups_;
-  std::vector<double> signs_;
+  std::vector<double> weights_;
   std::vector<double> expected_;
   std::vector<double> row_lengths_;
 };
