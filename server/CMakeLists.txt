@@ -49,6 +49,7 @@ find_library(GRPC_REFLECTION grpc++_reflection HINTS ${grpc_LIBRARY_DIRS} REQUIR
 fleetmark_library(fleetmark_server
   SOURCES
     coordinator.cc
+    dashboard.cc
     lifetime.cc
     listen_address.cc
     security/authenticator.cc
@@ -61,6 +62,7 @@ fleetmark_library(fleetmark_server
     services/dispatch_service.cc
     services/history_service.cc
     services/jobs_service.cc
+    services/reports_service.cc
   LINK
     fleetmark_admin_grpc
     fleetmark_analysis_grpc
@@ -68,8 +70,10 @@ fleetmark_library(fleetmark_server
     fleetmark_dispatch_grpc
     fleetmark_history_grpc
     fleetmark_jobs_grpc
+    fleetmark_reports_grpc
     fleetmark_rpc
     fleetmark_scheduler
+    fleetmark_web
     ${GRPC_REFLECTION}
     OpenSSL::Crypto)
 

@@ -134,7 +134,7 @@ bool Coordinator::TakeStep(std::vector<Event>& events,
   stalled_ += std::max(Now().steady - start.steady - options_.lease / 16, absl::ZeroDuration());
   if (options_.on_step) {
     options_.on_step(ledger_->Inspect(
-        [](const Scheduler& one) { return one.HasOpenJobs() && one.fleet().HasWorkers(); }));
+        [](const Scheduler& one) { return one.HasOpenJobs() && one.fleet().worker_count() > 0; }));
   }
 
   const absl::Status stored = outbox.status();

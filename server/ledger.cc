@@ -10,9 +10,11 @@ namespace fleetmark {
 
 absl::StatusOr<v1::SubmitResponse> Turn::Submit(const v1::SubmitRequest& request,
                                                 const std::string& submitter) {
-  ASSIGN_OR_RETURN(std::optional<v1::SubmitResponse> earlier,
-                   RecallSubmit(journal_.db(), request.request_id()));
-  if (earlier) return *std::move(earlier);
+  const auto earlier = RecallSubmit(journal_.db(), request.request_id());
+  // Even a read that fails may have ended the transaction.
+  journal_.Note(earlier.status());
+  RETURN_IF_ERROR(journal_.status());
+  if (earlier->has_value()) return **earlier;
   ASSIGN_OR_RETURN(v1::SubmitResponse response, scheduler_.Submit(step_, request, submitter));
   RETURN_IF_ERROR(journal_.status());
   journal_.Note(RememberSubmit(journal_.db(), request.request_id(), response));
@@ -21,7 +23,9 @@ absl::StatusOr<v1::SubmitResponse> Turn::Submit(const v1::SubmitRequest& request
 
 absl::StatusOr<v1::Job> Turn::Cancel(std::uint64_t job) {
   scheduler_.Cancel(step_, job);
-  return GetJob(journal_.db(), job);
+  absl::StatusOr<v1::Job> record = GetJob(journal_.db(), job);
+  if (!absl::IsNotFound(record.status())) journal_.Note(record.status());
+  return record;
 }
 
 absl::StatusOr<std::unique_ptr<Ledger>> Ledger::Open(Store& store, const SchedulerOptions& options,

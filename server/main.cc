@@ -13,6 +13,7 @@
 #include "common/connection.h"
 #include "common/signals.h"
 #include "common/status_macros.h"
+#include "server/dashboard.h"
 #include "server/lifetime.h"
 #include "server/listen_address.h"
 #include "server/security/certificate.h"
@@ -34,6 +35,7 @@ constexpr char kExamples[] = R"(Examples:
 
 struct Flags {
   ServerOptions server{.db = "history.db", .listen = kDefaultServer};
+  std::string http;
   std::string folder;
   std::vector<std::string> hosts;
   std::string log_level = "info";
@@ -52,6 +54,8 @@ CLI::App* DeclareFlags(CLI::App& app, Flags& flags) {
   option("--db", "FILE", "BENCHD_DB", "The history (default history.db)", server.db);
   option("--listen", "HOST:PORT", "BENCHD_LISTEN",
          "Or unix:PATH. Port 0 picks one (default 127.0.0.1:7461)", server.listen);
+  option("--http", "HOST:PORT", "BENCHD_HTTP", "Also serve the dashboard and /metrics there",
+         flags.http);
   option("--dir", "FOLDER", "BENCHD_DIR",
          "Where `init` keeps the certificate, key and token (default: beside the history)",
          flags.folder);
@@ -140,7 +144,13 @@ absl::Status Serve(const Flags& flags) {
   spdlog::info("serving {} {} TLS, {} tokens", server->store().path().string(),
                options.certificate_file.empty() ? "without" : "with",
                server->authenticator().enabled() ? "with" : "without");
-  std::cout << "listening on " << server->address() << std::endl;
+  std::unique_ptr<HttpServer> dashboard;
+  if (!flags.http.empty()) {
+    ASSIGN_OR_RETURN(dashboard, StartDashboard(flags.http, options, *server));
+  }
+  std::cout << "listening on " << server->address() << '\n';
+  if (dashboard != nullptr) std::cout << "dashboard at " << dashboard->url() << '\n';
+  std::cout.flush();
   if (options.private_socket) Lifetime::StopAfterLastClient(lifetime, flags.clients_file);
   lifetime->WaitForStop();
   spdlog::info("stopping");

@@ -99,6 +99,7 @@ absl::Status Server::Listen(const ServerOptions& options) {
   rpc_->services.push_back(MakeDispatchService(context));
   rpc_->services.push_back(MakeHistoryService(context));
   rpc_->services.push_back(MakeJobsService(context));
+  rpc_->services.push_back(MakeReportsService(context));
   for (const auto& service : rpc_->services) builder.RegisterService(service.get());
 
   rpc_->server = builder.BuildAndStart();

@@ -32,6 +32,9 @@ struct ServerOptions {
   Coordinator::Options coordinator;
 };
 
+// Whether the address may be served, given what protects it.
+absl::Status CheckExposure(const ServerOptions& options, bool has_tokens);
+
 class Server {
  public:
   // INVALID_ARGUMENT is a mistake in the options.

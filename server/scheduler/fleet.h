@@ -73,7 +73,7 @@ class Fleet {
   std::set<std::string> TakeChangedNodes(Step& step);
 
   const std::map<std::string, FleetNode>& nodes() const { return nodes_; }
-  bool HasWorkers() const { return !workers_.empty(); }
+  size_t worker_count() const { return workers_.size(); }
   // Rises with each registration.
   std::uint64_t registrations() const { return registrations_; }
   const FleetNode* FindNode(const std::string& name) const;

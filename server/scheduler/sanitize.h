@@ -2,6 +2,7 @@
 #ifndef FLEETMARK_SERVER_SCHEDULER_SANITIZE_H_
 #define FLEETMARK_SERVER_SCHEDULER_SANITIZE_H_
 
+#include <functional>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -15,6 +16,10 @@ struct Enrolment {
   v1::Registration registration;
   // Those, as a serialised stored.Catalog, which is a tenth the size.
   std::string catalog;
+  // Whether the worker may take a device from a connected worker of that other node.
+  std::function<bool(const std::string& node)> may_displace = [](const std::string&) {
+    return true;
+  };
 };
 
 // Refuses a registration that has a bad name or is past a limit. Cuts long descriptions.

@@ -7,12 +7,35 @@
 #include "common/hostlist.h"
 #include "common/limits.h"
 #include "common/status_macros.h"
+#include "common/text.h"
 #include "common/timestamps.h"
 #include "server/scheduler/planner.h"
 #include "server/scheduler/request.h"
 #include "server/scheduler/targets.h"
 
 namespace fleetmark {
+namespace {
+
+absl::Status CheckAdmissible(const Fleet& fleet, const Enrolment& enrolment, bool is_attached) {
+  const std::string& node = enrolment.registration.node();
+  const FleetNode* known = fleet.FindNode(node);
+  if (!is_attached && known != nullptr && known->workers.size() >= kMaxNodeWorkers) {
+    return absl::OutOfRangeError(
+        absl::StrCat(node, " is at the limit of ", kMaxNodeWorkers, " workers; stop some"));
+  }
+  for (const v1::AttachedDevice& attached : enrolment.registration.devices()) {
+    const FleetWorker* owner = fleet.OwnerOf(attached.device().id());
+    if (owner == nullptr || owner->registration.node() == node) continue;
+    if (enrolment.may_displace(owner->registration.node())) continue;
+    // Workers retry this, so the rightful one comes back by itself once the other has gone.
+    return absl::FailedPreconditionError(
+        absl::StrCat("the device ", Quoted(attached.device().id()), " is attached on ",
+                     owner->registration.node(), ", which this worker's token does not cover"));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
 
 Scheduler::Scheduler(SavedState saved, const SchedulerOptions& options, Instant now)
     : lease_(options.lease),
@@ -59,9 +82,18 @@ absl::StatusOr<v1::SubmitResponse> Scheduler::Submit(Step& step, const v1::Submi
   return response;
 }
 
+Scheduler::Backlog Scheduler::OpenWork() const {
+  Backlog open;
+  for (const auto& [id, job] : book_.jobs()) {
+    open.jobs += !job.record.has_ended();
+    open.points += job.record.points() - job.record.results();
+  }
+  return open;
+}
+
 absl::Status Scheduler::CheckRoomFor(std::uint64_t points) const {
-  for (const auto& [id, job] : book_.jobs()) points += job.record.points() - job.record.results();
-  if (book_.jobs().size() < kMaxOpenJobs && points <= kMaxOpenPoints) return absl::OkStatus();
+  const Backlog open = OpenWork();
+  if (open.jobs < kMaxOpenJobs && open.points + points <= kMaxOpenPoints) return absl::OkStatus();
   return absl::OutOfRangeError(absl::StrCat("the queue is at its limit of ", kMaxOpenJobs,
                                             " jobs or ", kMaxOpenPoints,
                                             " points; wait for some jobs to end, or cancel them"));
@@ -107,11 +139,9 @@ void Scheduler::Register(Step& step, SessionId session, Enrolment enrolment) {
            absl::UnavailableError("the worker has a newer stream"));
     if (is_late) return;
   }
-  const FleetNode* known = fleet_.FindNode(node);
-  if (on_stream == nullptr && known != nullptr && known->workers.size() >= kMaxNodeWorkers) {
-    return HangUp(step, session,
-                  absl::OutOfRangeError(absl::StrCat(node, " is at the limit of ", kMaxNodeWorkers,
-                                                     " workers; stop some")));
+  if (absl::Status refusal = CheckAdmissible(fleet_, enrolment, on_stream != nullptr);
+      !refusal.ok()) {
+    return HangUp(step, session, std::move(refusal));
   }
 
   const bool is_new = fleet_.Register(step, session, std::move(enrolment));

@@ -54,6 +54,12 @@ class Scheduler {
   const Fleet& fleet() const { return fleet_; }
   bool IsBusy(const std::string& device) const { return queue_.IsHeld(device); }
   bool HasOpenJobs() const { return !book_.jobs().empty(); }
+  // The jobs that have not ended, and their points that have no result.
+  struct Backlog {
+    size_t jobs = 0;
+    std::uint64_t points = 0;
+  };
+  Backlog OpenWork() const;
 
  private:
   void Await(OpenJob& job, absl::Time until);

@@ -100,6 +100,9 @@ class AttachStream : public grpc::ServerBidiReactor<v1::WorkerMessage, v1::Coord
     if (message.has_registration()) {
       ASSIGN_OR_RETURN(Enrolment enrolment, Enrol(std::move(*message.mutable_registration())));
       RETURN_IF_ERROR(CheckTokenCoversNode(token_, enrolment.registration.node()));
+      enrolment.may_displace = [token = token_](const std::string& node) {
+        return CheckTokenCoversNode(token, node).ok();
+      };
       node_ = enrolment.registration.node();
       spdlog::info("a worker on {} has registered {}", TerminalSafe(node_),
                    Counted(enrolment.registration.devices_size(), "device"));

@@ -34,6 +34,7 @@ std::unique_ptr<grpc::Service> MakeAnalysisService(const ServiceContext& context
 std::unique_ptr<grpc::Service> MakeDispatchService(const ServiceContext& context);
 std::unique_ptr<grpc::Service> MakeHistoryService(const ServiceContext& context);
 std::unique_ptr<grpc::Service> MakeJobsService(const ServiceContext& context);
+std::unique_ptr<grpc::Service> MakeReportsService(const ServiceContext& context);
 
 // Answers a unary call with what `answer()` returns, a StatusOr of the response, on `pool`.
 template <typename Response, typename Answer>

@@ -142,7 +142,7 @@ absl::StatusOr<v1::WatchResponse> ReadJobProgress(Database& db, const v1::WatchR
                               "WHERE job = ? AND sequence > ? ORDER BY sequence LIMIT ?",
                           request.job(), request.after_sequence(), kMaxPageSize);
   // Small, because a watcher that never reads keeps its page in memory.
-  for (size_t bytes = 0; bytes < kPageBytes / 16 && query.Next();) {
+  for (size_t bytes = 0; bytes < kPageBytes / 64 && query.Next();) {
     bytes += ReadResult(query, *response.add_results());
   }
   RETURN_IF_ERROR(query.status());
