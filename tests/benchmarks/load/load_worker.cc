@@ -1,0 +1,115 @@
+#include "tests/benchmarks/load/load_worker.h"
+
+#include <utility>
+
+#include "absl/synchronization/notification.h"
+#include "absl/time/clock.h"
+#include "common/channel.h"
+
+namespace fleetmark {
+
+// Guarded by its worker's mutex.
+class LoadWorker::Stream
+    : public grpc::ClientBidiReactor<v1::WorkerMessage, v1::CoordinatorMessage> {
+ public:
+  Stream(LoadWorker& worker, const std::string& server)
+      : worker_(worker), stub_(v1::Dispatch::NewStub(OpenChannel({.server = server}))) {
+    stub_->async()->Attach(&call, this);
+    // Writes come from outside the reactions too.
+    AddHold();
+    StartRead(&incoming_);
+    StartCall();
+  }
+
+  void Send(v1::WorkerMessage message) {
+    if (ended_) return;
+    outgoing_.push_back(std::move(message));
+    if (outgoing_.size() == 1) StartWrite(&outgoing_.front());
+  }
+
+  void OnWriteDone(bool sent) override {
+    const std::lock_guard lock(worker_.mutex_);
+    outgoing_.pop_front();
+    if (sent && !outgoing_.empty()) StartWrite(&outgoing_.front());
+  }
+
+  void OnReadDone(bool received) override {
+    std::unique_lock lock(worker_.mutex_);
+    if (received) {
+      worker_.Receive(incoming_);
+      return StartRead(&incoming_);
+    }
+    ended_ = true;
+    lock.unlock();
+    RemoveHold();
+  }
+
+  void OnDone(const grpc::Status& /*status*/) override { done.Notify(); }
+
+  grpc::ClientContext call;
+  absl::Notification done;
+
+ private:
+  LoadWorker& worker_;
+  const std::unique_ptr<v1::Dispatch::Stub> stub_;
+  v1::CoordinatorMessage incoming_;
+  std::deque<v1::WorkerMessage> outgoing_;
+  bool ended_ = false;
+};
+
+LoadWorker::LoadWorker(MadeUpWorker identity, LoadTally& tally)
+    : identity_(std::move(identity)), tally_(tally) {}
+
+LoadWorker::~LoadWorker() {
+  if (stream_ != nullptr) stream_->done.WaitForNotification();
+}
+
+void LoadWorker::Hangup() {
+  if (stream_ != nullptr) stream_->call.TryCancel();
+}
+
+void LoadWorker::Tick(const std::string& server) {
+  const std::lock_guard lock(mutex_);
+  v1::WorkerMessage message;
+  if (stream_ == nullptr || stream_->done.HasBeenNotified()) {
+    stream_ = std::make_unique<Stream>(*this, server);
+    *message.mutable_registration() = MakeRegistration(identity_);
+    for (const auto& [token, left] : attempts_) message.mutable_registration()->add_attempts(token);
+  } else if (absl::Now() >= last_heartbeat_ + heartbeat_period_) {
+    v1::Heartbeat& heartbeat = *message.mutable_heartbeat();
+    for (const auto& [token, left] : attempts_) heartbeat.add_attempts(token);
+  }
+  if (message.body_case() != v1::WorkerMessage::BODY_NOT_SET) {
+    last_heartbeat_ = absl::Now();
+    stream_->Send(std::move(message));
+  }
+  ReportHeld();
+}
+
+void LoadWorker::Receive(const v1::CoordinatorMessage& message) {
+  if (message.has_welcome()) {
+    heartbeat_period_ = absl::Seconds(message.welcome().heartbeat_s());
+    ++tally_.welcomed;
+  } else if (message.has_task()) {
+    attempts_[message.task().token()] = message.task().items_size();
+    held_.push_back(message.task());
+    ++tally_.tasks;
+    ReportHeld();
+  } else if (message.has_acknowledgement()) {
+    const v1::Acknowledgement& reply = message.acknowledgement();
+    if (--attempts_[reply.token()] == 0) attempts_.erase(reply.token());
+    ++(reply.refusal().empty() ? tally_.acknowledged : tally_.lost);
+  } else if (message.has_abort() && attempts_.contains(message.abort().token())) {
+    ++tally_.lost;
+  }
+}
+
+void LoadWorker::ReportHeld() {
+  if (tally_.hold) return;
+  for (const v1::Task& task : std::exchange(held_, {})) {
+    for (int i = 0; i < task.items_size(); ++i) stream_->Send(MakeReport(task, i));
+    stream_->Send(MakeRelease(task.token()));
+  }
+}
+
+}  // namespace fleetmark

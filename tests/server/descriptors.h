@@ -1,0 +1,20 @@
+// Every proto in the source tree, as protoc reads it.
+#ifndef FLEETMARK_TESTS_SERVER_DESCRIPTORS_H_
+#define FLEETMARK_TESTS_SERVER_DESCRIPTORS_H_
+
+#include <fstream>
+
+#include "google/protobuf/descriptor.pb.h"
+
+namespace fleetmark {
+
+inline google::protobuf::FileDescriptorSet ReadDescriptors() {
+  std::ifstream file(FLEETMARK_BUILD_DIR "/tests/server/descriptors.pb", std::ios::binary);
+  google::protobuf::FileDescriptorSet descriptors;
+  descriptors.ParseFromIstream(&file);
+  return descriptors;
+}
+
+}  // namespace fleetmark
+
+#endif  // FLEETMARK_TESTS_SERVER_DESCRIPTORS_H_

@@ -1,0 +1,176 @@
+// Opening a database, and what is refused.
+#include "server/store/store.h"
+
+#include <sqlite3.h>
+
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+#include <thread>
+
+#include "common/files.h"
+#include "server/store/file_system.h"
+#include "tests/server/scheduler_rig.h"
+
+namespace fleetmark {
+namespace {
+
+constexpr auto kUnfit = absl::StatusCode::kFailedPrecondition;
+
+class StoreTest : public testing::Test {
+ protected:
+  absl::Status Open() { return Store::Open(path_, {.flush = false}).status(); }
+  void RunOutside(const std::string& sql) {
+    ASSERT_TRUE((*Database::Open(path_, {}))->RunScript(sql).ok());
+  }
+  // Also checks that the refusal left the file as it was.
+  absl::Status Refusal() {
+    const std::string before = *ReadSmallFile(path_);
+    const absl::Status status = Open();
+    EXPECT_TRUE(*ReadSmallFile(path_) == before);
+    return status;
+  }
+  static absl::Status AddJob(Database& db) {
+    return db.Run("INSERT INTO jobs (record) VALUES ('')");
+  }
+  static std::int64_t CountJobs(Store& store) {
+    absl::StatusOr<std::int64_t> count;
+    EXPECT_TRUE(store
+                    .Read([&](Database& db) {
+                      return (count = db.SelectInteger("SELECT count(*) FROM jobs")).status();
+                    })
+                    .ok());
+    return count.value_or(-1);
+  }
+
+  ScratchFolder folder_;
+  const std::string path_ = folder_ / "history.db";
+};
+
+TEST_F(StoreTest, CommitsAreLoggedAheadAndFlushedInFull) {
+  const auto store = Store::Open(folder_ / "new/folder/history.db");
+  ASSERT_TRUE(store.ok());
+  EXPECT_TRUE(
+      (*store)
+          ->Write([](Database& db) {
+            EXPECT_EQ(*db.SelectInteger("PRAGMA synchronous"), 2);
+            EXPECT_EQ(*db.SelectInteger("PRAGMA foreign_keys"), 1);
+            EXPECT_EQ(*db.SelectInteger("SELECT journal_mode = 'wal' FROM pragma_journal_mode"), 1);
+            return absl::OkStatus();
+          })
+          .ok());
+}
+
+TEST_F(StoreTest, ASecondCoordinatorIsKeptOffByAnySpellingOfThePath) {
+  auto first = Store::Open(path_, {.flush = false});
+  std::filesystem::create_symlink(path_, folder_ / "link.db");
+  EXPECT_THAT(Open(), IsError(kUnfit, "another coordinator has it open"));
+  EXPECT_THAT(Store::Open(folder_ / "link.db").status(), IsError(kUnfit, "another coordinator"));
+  first->reset();
+  EXPECT_TRUE(Open().ok());
+}
+
+TEST_F(StoreTest, AForeignFileIsRefusedAndLeftUntouched) {
+  folder_.Write("history.db", "time,node\n");
+  EXPECT_THAT(Refusal(), IsError(kUnfit, "not a Fleetmark history"));
+  std::filesystem::remove(path_);
+  RunOutside("CREATE TABLE jobs (x)");
+  EXPECT_THAT(Refusal(), IsError(kUnfit, "not a Fleetmark history"));
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder_.path()), {}), 1);
+  EXPECT_THAT(Store::Open(folder_.path()).status(), IsError(kUnfit, "not a file"));
+}
+
+TEST_F(StoreTest, ADatabaseFromANewerReleaseIsRefusedAndLeftUntouched) {
+  ASSERT_TRUE(Open().ok());
+  RunOutside("PRAGMA user_version = 999");
+  EXPECT_THAT(Refusal(), IsError(kUnfit, "schema version 999"));
+}
+
+TEST_F(StoreTest, ADamagedOrTruncatedDatabaseIsRefusedAndLeftUntouched) {
+  ASSERT_TRUE(Open().ok());
+  const std::string whole = *ReadSmallFile(path_);
+  std::string damaged = whole;
+  damaged.replace(5 * 4096, 4096, 4096, '\x5a');
+  for (const std::string& bytes : {damaged, whole.substr(0, whole.size() / 2)}) {
+    folder_.Write("history.db", bytes);
+    EXPECT_THAT(Refusal(), IsError(absl::StatusCode::kDataLoss, "restore it from a backup"));
+  }
+}
+
+TEST_F(StoreTest, AnEmptyFileBecomesAHistory) {
+  folder_.Write("history.db", "");
+  EXPECT_TRUE(Open().ok());
+}
+
+TEST_F(StoreTest, AWriteThatFailsLeavesNothingBehind) {
+  const auto store = *Store::Open(path_, {.flush = false});
+  EXPECT_FALSE(store
+                   ->Write([](Database& db) {
+                     EXPECT_TRUE(AddJob(db).ok());
+                     return db.Run("INSERT INTO nowhere VALUES (?)", 1);
+                   })
+                   .ok());
+  EXPECT_EQ(CountJobs(*store), 0);
+}
+
+TEST_F(StoreTest, ADiskThatTurnsReadOnlyRefusesWritesClearlyAndRecovers) {
+  // Lets SQLite's own calls fail as they do after a remount.
+  sqlite3_vfs* files = sqlite3_vfs_find("unix");
+  const auto fail = +[](int, const void*, size_t, off_t) -> ssize_t { return errno = EROFS, -1; };
+  const auto store = *Store::Open(path_, {.flush = false});
+  ASSERT_TRUE(store->Write(AddJob).ok());
+  for (const char* call : {"write", "pwrite", "pwrite64"}) {
+    files->xSetSystemCall(files, call, reinterpret_cast<sqlite3_syscall_ptr>(fail));
+  }
+  const absl::Status refusal = store->Write(AddJob);
+  const std::int64_t meanwhile = CountJobs(*store);
+  files->xSetSystemCall(files, nullptr, nullptr);
+
+  EXPECT_THAT(refusal, IsError(kUnfit, "check that it is writable"));
+  EXPECT_EQ(meanwhile, 1);
+  EXPECT_TRUE(store->Write(AddJob).ok());
+  EXPECT_EQ(CountJobs(*store), 2);
+}
+
+TEST_F(StoreTest, AnOpenQueryHoldsUpNoWriteAndACopyHasWhatWasCommitted) {
+  // The second is the layer for network file systems.
+  for (const std::string vfs : {"unix", "unix-excl"}) {
+    const std::string path = folder_ / vfs;
+    const auto store = *Store::Open(path, {.flush = false, .vfs = vfs});
+    ASSERT_TRUE(store->Write(AddJob).ok());
+    EXPECT_TRUE(store
+                    ->Read([&](Database& db) {
+                      EXPECT_EQ(*db.SelectInteger("SELECT count(*) FROM jobs"), 1);
+                      EXPECT_TRUE(store->Write(AddJob).ok());
+                      EXPECT_EQ(*db.SelectInteger("SELECT count(*) FROM jobs"), 1);
+                      return absl::OkStatus();
+                    })
+                    .ok());
+    EXPECT_EQ(std::filesystem::exists(path + "-shm"), vfs == "unix");
+    EXPECT_EQ(store->CopyTo(path + "-copy"), absl::OkStatus());
+    EXPECT_EQ(CountJobs(**Store::Open(path + "-copy", {.flush = false})), 2);
+  }
+}
+
+TEST(FileSystemTest, ANetworkMountSharesNoMemoryAndOneWithLocalLocksIsRefused) {
+  const auto choose = [](const std::string& path) {
+    std::istringstream mounts(
+        "/dev/sda1 / ext4 rw 0 0\n"
+        "srv:/home /home nfs4 rw,local_lock=none 0 0\n"
+        "tmpfs /home/me/ram tmpfs rw 0 0\n"
+        "srv:/old /old\\040share nfs rw,nolock 0 0\n"
+        "mds@o2ib:/s /scratch lustre rw,localflock 0 0\n"
+        "me@far: /mnt fuse.sshfs rw 0 0\n");
+    return ChooseVfs(path, mounts);
+  };
+  EXPECT_EQ(*choose("/var/h.db"), "");
+  EXPECT_EQ(*choose("/homely/h.db"), "");
+  EXPECT_EQ(*choose("/home/me/ram/h.db"), "");
+  EXPECT_EQ(*choose("/home/me/h.db"), "unix-excl");
+  EXPECT_EQ(*choose("/mnt/h.db"), "unix-excl");
+  EXPECT_THAT(choose("/old share/h.db").status(), IsError(kUnfit, "nfs mounted with nolock"));
+  EXPECT_THAT(choose("/scratch/h.db").status(), IsError(kUnfit, "on a local disk with --db"));
+}
+
+}  // namespace
+}  // namespace fleetmark
