@@ -8,18 +8,7 @@ template <typename T>
 void SweepRows(cpu::Share rows, uint64_t pitch, const T* values, const int32_t* columns, const T* b,
                const T* x, T* next) {
   for (uint64_t row = rows.begin; row < rows.end; ++row) {
-    T rest = b[row];
-    T diagonal = 1;
-    for (int slot = 0; slot < kSlots; ++slot) {
-      const int32_t column = columns[slot * pitch + row];
-      const T value = values[slot * pitch + row];
-      if (column == static_cast<int32_t>(row)) {
-        diagonal = value;
-      } else if (column >= 0) {
-        rest -= value * x[column];
-      }
-    }
-    next[row] = rest / diagonal;
+    next[row] = SweepRow(row, pitch, values, columns, b, x);
   }
 }
 

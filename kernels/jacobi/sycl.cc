@@ -12,21 +12,8 @@ const auto kLaunch = []<typename T>(T, sycl_api::Queue& queue, const Problem& pr
   const T* b = buffers[kB].as<T>();
   const T* x = buffers[kX].as<T>();
   T* next = buffers[kNext].as<T>();
-  sycl_api::ForEach(queue, problem.size.n, [=](uint64_t row) {
-    T rest = b[row];
-    T diagonal = 0;
-#pragma unroll
-    for (int slot = 0; slot < kSlots; ++slot) {
-      const int32_t column = columns[slot * pitch + row];
-      const T value = values[slot * pitch + row];
-      if (column == static_cast<int32_t>(row)) {
-        diagonal = value;
-      } else if (column >= 0) {
-        rest -= value * x[column];
-      }
-    }
-    next[row] = rest / diagonal;
-  });
+  sycl_api::ForEach(queue, problem.size.n,
+                    [=](uint64_t row) { next[row] = SweepRow(row, pitch, values, columns, b, x); });
 };
 
 void RegisterSycl(Registry& registry) {
