@@ -1,5 +1,4 @@
 # Which backends this build has, and why it lacks the others.
-include(${CMAKE_CURRENT_LIST_DIR}/FleetmarkModules.cmake)
 
 set(FLEETMARK_BACKENDS "" CACHE STRING
   "Some of cpu, cuda, hip, opencl and sycl; empty takes each one whose toolchain is found")

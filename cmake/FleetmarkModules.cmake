@@ -2,6 +2,13 @@
 include_guard(GLOBAL)
 include(${CMAKE_CURRENT_LIST_DIR}/FleetmarkToolkits.cmake)
 
+# Gives the target one run path, built or installed. Where the two differ, CMake pads the first with
+# empty entries, and the loader takes each for the working directory.
+function(fleetmark_set_run_path target)
+  set_target_properties(${target} PROPERTIES
+    INSTALL_RPATH "${ARGN}" INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
+endfunction()
+
 # Sets `out` to `count` generated files that include the sources between them.
 function(_fleetmark_unite out folder count)
   set(units "")
@@ -110,6 +117,6 @@ function(fleetmark_add_module toolkit)
   set_target_properties(${target} PROPERTIES
     PREFIX "" OUTPUT_NAME ${file} LIBRARY_OUTPUT_DIRECTORY ${arg_DIRECTORY} LINKER_LANGUAGE CXX
     CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON
-    LINK_DEPENDS ${exports} LINK_DEPENDS_NO_SHARED ON
-    BUILD_RPATH "${run_path}" INSTALL_RPATH "${run_path}")
+    LINK_DEPENDS ${exports} LINK_DEPENDS_NO_SHARED ON)
+  fleetmark_set_run_path(${target} ${run_path})
 endfunction()

@@ -14,6 +14,7 @@ set(FLEETMARK_MODULE_DIR ${PROJECT_BINARY_DIR}/lib/fleetmark)
 set(FLEETMARK_DATA_DIR ${PROJECT_BINARY_DIR}/share/fleetmark)
 
 find_package(Threads REQUIRED)
+include(${CMAKE_CURRENT_LIST_DIR}/FleetmarkModules.cmake)
 
 add_library(fleetmark_options INTERFACE)
 target_include_directories(fleetmark_options INTERFACE ${PROJECT_SOURCE_DIR})
@@ -39,9 +40,8 @@ function(fleetmark_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK")
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE fleetmark_options fleetmark_basics ${arg_LINK})
-  set_target_properties(${name} PROPERTIES
-    RUNTIME_OUTPUT_DIRECTORY ${FLEETMARK_BIN_DIR}
-    INSTALL_RPATH "$ORIGIN/../lib/fleetmark")
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${FLEETMARK_BIN_DIR})
+  fleetmark_set_run_path(${name} "$ORIGIN/../lib/fleetmark")
   install(TARGETS ${name} RUNTIME DESTINATION bin)
   if(FLEETMARK_PCH)
     target_precompile_headers(${name} REUSE_FROM fleetmark_pch)

@@ -15,8 +15,8 @@ target_link_libraries(fleetmark_core PUBLIC fleetmark_statistics Threads::Thread
 # Whatever the build type: checks read gigabytes, and must round alike on every host.
 target_compile_options(fleetmark_core PRIVATE
   -O3 -ffp-contract=off -fno-math-errno -fno-semantic-interposition)
-set_target_properties(fleetmark_core PROPERTIES
-  LIBRARY_OUTPUT_DIRECTORY ${FLEETMARK_MODULE_DIR} INSTALL_RPATH "$ORIGIN")
+set_target_properties(fleetmark_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${FLEETMARK_MODULE_DIR})
+fleetmark_set_run_path(fleetmark_core "$ORIGIN")
 install(TARGETS fleetmark_core LIBRARY DESTINATION lib/fleetmark)
 
 foreach(backend cpu opencl)

@@ -13,6 +13,11 @@ work=$(mktemp -d /tmp/fleetmark-test-XXXXXX)
 trap 'rm -rf "$work"' EXIT
 fail() { echo "FAILED: $*" >&2 && exit 1; }
 
+# An empty entry in a run path would load libraries from the working directory.
+if readelf --dynamic "$build"/bin/* "$build"/lib/fleetmark/*.so | grep -E 'PATH.*(\[:|::|:\])'; then
+  fail "a run path has an empty entry"
+fi
+
 "$cmake" --install "$build" --prefix "$work/first" >/dev/null
 prefix="$work/moved"
 mv "$work/first" "$prefix"
