@@ -4,7 +4,6 @@ dependencies:
   - cuda-cccl
   - cuda-cudart-static
   - cuda-nvcc-impl
-  - cuda-nvml-dev
   - cuda-nvtx-dev
   - libcublas-dev
   - libcusparse-dev
