@@ -17,7 +17,7 @@ BUILD_PACKAGES=(
 
 # The linters are named by version because another version formats and warns differently.
 TEST_PACKAGES=(
-  clang-format-14 clang-tidy-19 shellcheck
+  clang-format-14 clang-tidy-19 python3-flake8 python3-mypy shellcheck
   git iproute2 libcsv-dev libfaketime libgmock-dev libgtest-dev pocl-opencl-icd python3 sqlite3
   python3-grpcio python3-protobuf
 )

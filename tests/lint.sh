@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Checks the sources.
 #
-#   tests/lint.sh format                    clang-format and shellcheck, which need no build
+#   tests/lint.sh format                    clang-format, shellcheck, flake8 and mypy
 #   tests/lint.sh tidy BUILD [PATTERN]      clang-tidy on a built folder's translation units, or on
 #                                           those whose path matches PATTERN
 set -euo pipefail
@@ -18,6 +18,8 @@ check_format() {
   for folder in "${folders[@]}"; do sources+=("$folder"/**/*.{cc,cl,cu,cuh,h}); done
   clang-format-14 --dry-run --Werror "${sources[@]}"
   shellcheck --external-sources "${scripts[@]}" deploy/debian/{post,pre}*
+  /usr/bin/python3 -m flake8 --max-line-length=100 {deploy,examples,tests}/**/*.py
+  /usr/bin/python3 -m mypy --strict --cache-dir=build/mypy tests/benchmarks/limits
 }
 
 # A unity build's translation units include our sources, so the header filter is what selects them.

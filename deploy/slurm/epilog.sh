@@ -13,8 +13,8 @@ check=(--suite quick --point-timeout 1m)
 results=/var/log/fleetmark-epilog.csv
 limit=3m
 
-# Slurm gives an epilog no PATH.
-PATH=$(cd "${BASH_SOURCE[0]%/*}/../../../bin" 2>/dev/null && pwd || echo /usr/bin):/usr/local/bin:/usr/bin:/bin
+# Slurm gives an epilog no PATH. The first folder is that of this script's own installation.
+export PATH=${BASH_SOURCE[0]%/*}/../../../bin:/usr/local/bin:/usr/bin:/bin
 conf=${FLEETMARK_EPILOG_CONF:-/etc/fleetmark/epilog.conf}
 # shellcheck disable=SC1090  # The site's own file.
 [[ ! -f $conf ]] || source "$conf"

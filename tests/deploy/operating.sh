@@ -22,6 +22,7 @@ cp "$deb" system/home/user
 cp "$root/tests/deploy/operating_guest.sh" system/guest.sh
 # shellcheck disable=SC2016  # These are Markdown's backquotes.
 sed -n '/^```sh$/,/^```$/{/^```/!p}' "$root/docs/operating.md" >system/guide.sh
+rm system/etc/resolv.conf
 echo gpu001 >system/etc/hostname
 echo '127.0.0.1 localhost head gpu001' >system/etc/hosts
 cat >system/etc/systemd/system/guide.service <<'UNIT'
@@ -39,4 +40,4 @@ timeout 40m qemu-system-x86_64 -nodefaults -display none -nic none -no-reboot -c
   -serial file:boot.log -serial file:guide.log -kernel system/vmlinuz \
   -append 'root=/dev/nvme0n1 rw console=ttyS0 panic=-1 systemd.unit=guide.service' || true
 cat guide.log
-grep -q '^the guide works' guide.log || fail "$(tail -n 20 boot.log)"
+grep -q '^the guide works' guide.log || fail "the guide stopped short"
