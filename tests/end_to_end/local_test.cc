@@ -27,8 +27,7 @@ class LocalTest : public testing::Test {
     for (const auto& process : std::filesystem::directory_iterator("/proc")) {
       std::string arguments;
       std::getline(std::ifstream(process.path() / "cmdline"), arguments);
-      if (arguments.find("unix:" + cluster_.folder().path().string()) == std::string::npos)
-        continue;
+      if (arguments.find("unix:" + cluster_.folder().path()) == std::string::npos) continue;
       found[std::filesystem::path(arguments.substr(0, arguments.find('\0'))).filename()] =
           std::stoi(process.path().filename());
     }
