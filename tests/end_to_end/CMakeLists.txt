@@ -1,5 +1,12 @@
-# Runs the real programs for a test; see fleet.h. Other folders' tests may link it too.
-fleetmark_library(fleetmark_harness SOURCES fleet.cc programs.cc
+# Runs the real programs for a test; see cluster.h. Other folders' tests may link it too.
+fleetmark_library(fleetmark_harness SOURCES cluster.cc programs.cc
   LINK fleetmark_process GTest::gtest csv)
 target_compile_options(fleetmark_harness PRIVATE -O0)
-target_compile_definitions(fleetmark_harness PRIVATE FLEETMARK_BUILD_DIR="${PROJECT_BINARY_DIR}")
+target_compile_definitions(fleetmark_harness PUBLIC FLEETMARK_BUILD_DIR="${PROJECT_BINARY_DIR}")
+
+fleetmark_test(end_to_end_test
+  SOURCES answers_test.cc api_examples_test.cc
+    command_line_test.cc local_test.cc
+    chaos_test.cc faults_test.cc main_job_test.cc partition_test.cc recovery_test.cc
+  LINK fleetmark_harness
+  NEEDS benchd benchctl bench-runner workerd fleetmark_cpu fleetmark_cpu_faulty fleetmark_hip999)
