@@ -17,15 +17,17 @@ function findChromium() {
 class Tab {
   /** Console errors, exceptions, dialogs and requests to elsewhere. @type {string[]} */
   problems = [];
+  /** After an exception no view will come, so nothing waits for one. @type {Error | undefined} */
+  crash;
 
   /** @param {import("playwright-core").BrowserContextOptions} options */
   static async launch(options = {}) {
     const tab = new Tab();
     tab.browser = await chromium.launch({ executablePath: findChromium() });
     tab.page = await tab.browser.newPage(options);
-    tab.page.setDefaultTimeout(120_000);
+    tab.page.setDefaultTimeout(60_000);
     tab.page.on("console", (line) => line.type() === "error" && tab.problems.push(line.text()));
-    tab.page.on("pageerror", (error) => tab.problems.push(error.stack));
+    tab.page.on("pageerror", (error) => tab.problems.push((tab.crash = error).stack));
     tab.page.on("dialog", (dialog) => tab.problems.push(dialog.message()) && dialog.dismiss());
     tab.page.on("request", (request) => {
       const isOurs = /^(file:|data:|blob:|https?:\/\/127\.0\.0\.1:)/.test(request.url());
@@ -38,6 +40,7 @@ class Tab {
   async after(action) {
     await this.page.evaluate(() => document.querySelector("main")?.removeAttribute("aria-busy"));
     await action();
+    if (this.crash) throw this.crash;
     await this.page.locator('main[aria-busy="false"]').waitFor();
   }
 
