@@ -75,18 +75,19 @@ bool IsListening(const std::filesystem::path& path) {
 }  // namespace
 
 LocalServices::LocalServices(std::filesystem::path folder, FileLock hold,
-                             std::vector<std::string> kernel_dirs)
-    : folder_(std::move(folder)), hold_(std::move(hold)), kernel_dirs_(std::move(kernel_dirs)) {}
+                             std::vector<std::string> worker_flags)
+    : folder_(std::move(folder)), hold_(std::move(hold)), worker_flags_(std::move(worker_flags)) {}
 
 absl::StatusOr<std::unique_ptr<LocalServices>> LocalServices::Open(
-    const std::filesystem::path& database, std::vector<std::string> kernel_dirs, bool with_worker) {
+    const std::filesystem::path& database, std::vector<std::string> worker_flags,
+    bool with_worker) {
   ASSIGN_OR_RETURN(const std::filesystem::path file, PrepareDatabase(database));
   ASSIGN_OR_RETURN(const std::filesystem::path folder, MakeMeetingFolder(file));
   // A stopping coordinator holds this lock until it is gone, and none stops while we share it.
   const std::filesystem::path clients = folder / "clients.lock";
   ASSIGN_OR_RETURN(FileLock hold, FileLock::Acquire(clients, {.shared = true, .wait = true}));
   std::unique_ptr<LocalServices> services(
-      new LocalServices(folder, std::move(hold), std::move(kernel_dirs)));
+      new LocalServices(folder, std::move(hold), std::move(worker_flags)));
 
   ASSIGN_OR_RETURN(FileLock turn, FileLock::Acquire(folder / "start.lock", {.wait = true}));
   if (IsListening(folder / "socket")) return services;
@@ -113,9 +114,7 @@ absl::Status LocalServices::AwaitWorker() {
 absl::Status LocalServices::StartWorker() {
   std::vector<std::string> arguments = {"--server", address(), "--local", "--node",
                                         LocalNodeName()};
-  for (const std::string& folder : kernel_dirs_) {
-    arguments.insert(arguments.end(), {"--kernel-dir", std::filesystem::absolute(folder)});
-  }
+  arguments.insert(arguments.end(), worker_flags_.begin(), worker_flags_.end());
   ASSIGN_OR_RETURN(worker_, Start("workerd", std::move(arguments)));
   return absl::OkStatus();
 }

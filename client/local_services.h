@@ -22,7 +22,7 @@ class LocalServices {
   // Joins the database's coordinator or starts it, and returns once it listens. With `with_worker`,
   // a new coordinator's worker starts at the same moment.
   static absl::StatusOr<std::unique_ptr<LocalServices>> Open(const std::filesystem::path& database,
-                                                             std::vector<std::string> kernel_dirs,
+                                                             std::vector<std::string> worker_flags,
                                                              bool with_worker);
 
   std::string address() const { return "unix:" + (folder_ / "socket").string(); }
@@ -41,7 +41,7 @@ class LocalServices {
     UniqueFd output;
   };
 
-  LocalServices(std::filesystem::path folder, FileLock hold, std::vector<std::string> kernel_dirs);
+  LocalServices(std::filesystem::path folder, FileLock hold, std::vector<std::string> worker_flags);
 
   absl::StatusOr<Starting> Start(const std::string& program, std::vector<std::string> arguments);
   absl::Status StartWorker();
@@ -49,7 +49,7 @@ class LocalServices {
 
   std::filesystem::path folder_;
   FileLock hold_;
-  std::vector<std::string> kernel_dirs_;
+  std::vector<std::string> worker_flags_;
   std::optional<Starting> worker_;
   // Keeps other commands waiting until the first worker has registered, so that they start none.
   std::optional<FileLock> turn_;

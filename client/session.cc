@@ -79,11 +79,12 @@ absl::StatusOr<std::shared_ptr<grpc::Channel>> Session::Connect() {
   return channel_;
 }
 
-absl::Status Session::ConnectWithWorker() {
+absl::Status Session::ConnectWithWorker(Backends needed) {
+  native_suffices_ |= needed == Backends::kNative;
   if (channel_ == nullptr) RETURN_IF_ERROR(Open(/*with_worker=*/true));
   if (local_ == nullptr) return absl::OkStatus();
   // A second worker's look at the devices could disturb what the first is measuring.
-  if (!local_->started_worker() && !WantsOwnWorker(settings_)) {
+  if (!local_->started_worker() && needed != Backends::kEvery && !WantsOwnWorker(settings_)) {
     v1::ListNodesRequest request;
     request.set_nodes(LocalNodeName());
     const absl::StatusOr<v1::ListNodesResponse> here = Call(&v1::Jobs::Stub::ListNodes, request);
@@ -108,8 +109,12 @@ bool Session::Reconnect(absl::Duration patience) {
 absl::Status Session::Open(bool with_worker) {
   Connection connection;
   if (settings_.database) {
-    ASSIGN_OR_RETURN(local_,
-                     LocalServices::Open(*settings_.database, settings_.kernel_dirs, with_worker));
+    std::vector<std::string> worker_flags;
+    if (native_suffices_) worker_flags.emplace_back("--native-suffices");
+    for (const std::string& folder : settings_.kernel_dirs) {
+      worker_flags.insert(worker_flags.end(), {"--kernel-dir", std::filesystem::absolute(folder)});
+    }
+    ASSIGN_OR_RETURN(local_, LocalServices::Open(*settings_.database, worker_flags, with_worker));
     connection.server = local_->address();
   } else {
     ASSIGN_OR_RETURN(connection, ResolveConnection(settings_.connection));

@@ -42,8 +42,10 @@ class Session {
   // the arguments first, so that a mistake is reported without the wait.
   absl::StatusOr<std::shared_ptr<grpc::Channel>> Connect();
 
+  // What a command needs of a private worker's backends. Native ones are quicker to find.
+  enum class Backends { kWhicheverItHas, kNative, kEvery };
   // As Connect. Under --local, it also returns with this machine's worker registered.
-  absl::Status ConnectWithWorker();
+  absl::Status ConnectWithWorker(Backends needed = Backends::kWhicheverItHas);
 
   // After a call found the coordinator gone: whether it is back within `patience`.
   bool Reconnect(absl::Duration patience);
@@ -76,6 +78,7 @@ class Session {
 
   Settings settings_;
   std::unique_ptr<LocalServices> local_;
+  bool native_suffices_ = false;
   int local_restarts_ = 0;
   std::string address_;
   std::shared_ptr<grpc::Channel> channel_;

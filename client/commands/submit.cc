@@ -28,6 +28,16 @@ absl::Status AimAtThisMachine(v1::SubmitRequest& request) {
                   Quoted(request.target().nodes()), here));
 }
 
+Session::Backends BackendsOf(const v1::SubmitRequest& request) {
+  for (const v1::PointSet& set : request.point_sets()) {
+    for (const std::string& backend : set.backends()) {
+      if (backend != "cpu" && backend != "cuda" && backend != "hip")
+        return Session::Backends::kEvery;
+    }
+  }
+  return Session::Backends::kNative;
+}
+
 // The request's id makes it safe to ask again when the reply is lost.
 absl::StatusOr<v1::SubmitResponse> SubmitOnce(Session& session, v1::SubmitRequest request) {
   constexpr int kMostTries = 3;
@@ -60,7 +70,7 @@ class SubmitCommand : public Command {
   absl::StatusOr<ExitCode> Run(Session& session) override {
     ASSIGN_OR_RETURN(v1::SubmitRequest request, options_.MakeRequest());
     if (session.settings().database) RETURN_IF_ERROR(AimAtThisMachine(request));
-    RETURN_IF_ERROR(session.ConnectWithWorker());
+    RETURN_IF_ERROR(session.ConnectWithWorker(BackendsOf(request)));
     // From here on a job may exist, so Ctrl-C must wait to learn its id.
     Interruption interruption;
     ASSIGN_OR_RETURN(const v1::SubmitResponse reply, SubmitOnce(session, std::move(request)));

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdlib>
 #include <mutex>
@@ -73,6 +74,20 @@ TEST_F(ScoutTest, ADriversInvalidTextDoesNotLoseItsDevice) {
   const Inventory inventory = Discover();
   ASSERT_NE(inventory.Find(kMockGpu), nullptr);
   EXPECT_EQ(inventory.Find(kMockGpu)->device().model(), "Mock GPU \uFFFD");
+}
+
+TEST_F(ScoutTest, OtherBackendsAreSparedOnlyWhileTheNativeOnesReachEveryGpu) {
+  // A broken module shows in the inventory if its backend is asked.
+  host.files.Write("modules/fleetmark-opencl-broken.so", "");
+  options.setup.kernel_dirs.push_back(host.files / "modules");
+  const auto asks_opencl = [&] {
+    return std::ranges::count(Discover().modules, "opencl-broken", &v1::Module::name) > 0;
+  };
+  EXPECT_TRUE(asks_opencl());
+  options.native_suffices = true;
+  EXPECT_FALSE(asks_opencl());
+  host.AddFunction("0000:2b:00.0", "0x8086", "0x038000", "");
+  EXPECT_TRUE(asks_opencl());
 }
 
 TEST_F(ScoutTest, ADriverThatCrashesCostsOnlyItsBackend) {

@@ -8,7 +8,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/durations.h"
-#include "common/names.h"
 #include "common/status_macros.h"
 
 namespace fleetmark {
@@ -45,10 +44,11 @@ absl::StatusOr<runner::Survey> SurveyBackend(const RunnerSetup& setup, const std
 }  // namespace
 
 absl::StatusOr<std::vector<runner::Survey>> SurveyBackends(const RunnerSetup& setup,
+                                                           const std::vector<std::string>& backends,
                                                            absl::Duration timeout,
                                                            const Cancellation& cancellation) {
   std::vector<std::future<absl::StatusOr<runner::Survey>>> pending;
-  for (const std::string& backend : BackendNames()) {
+  for (const std::string& backend : backends) {
     pending.push_back(std::async(std::launch::async, [&, backend] {
       return SurveyBackend(setup, backend, timeout, cancellation);
     }));

@@ -1,6 +1,7 @@
 #ifndef FLEETMARK_WORKER_DAEMON_DISCOVERY_H_
 #define FLEETMARK_WORKER_DAEMON_DISCOVERY_H_
 
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -10,10 +11,11 @@
 
 namespace fleetmark {
 
-// Asks every backend what it offers, all at once and each in a runner of its own. One that crashes
+// Asks each backend what it offers, all at once and each in a runner of its own. One that crashes
 // or outlasts `timeout` gives a survey with only a module that says so. Fails only when cancelled
 // or when no runner can be started.
 absl::StatusOr<std::vector<runner::Survey>> SurveyBackends(const RunnerSetup& setup,
+                                                           const std::vector<std::string>& backends,
                                                            absl::Duration timeout,
                                                            const Cancellation& cancellation);
 

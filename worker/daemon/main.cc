@@ -5,6 +5,7 @@
 
 #include <CLI/CLI.hpp>
 #include <csignal>
+#include <cstdlib>
 #include <iostream>
 #include <limits>
 #include <thread>
@@ -47,6 +48,7 @@ void DeclareFlags(CLI::App& app, WorkerFlags& flags) {
       ->transform(CLI::IsMember({"debug", "info", "warn", "error"}, CLI::ignore_case));
   // For benchctl --local: dial once standard input ends, print "ready", and end with the stream.
   app.add_flag("--local", flags.local)->group("");
+  app.add_flag("--native-suffices", flags.native_suffices)->group("");
   app.set_version_flag("--version", FLEETMARK_VERSION);
   app.footer(
       "SIGHUP makes it look for devices again. Examples:\n"
@@ -106,4 +108,8 @@ int WorkerMain(int argc, char** argv) {
 }  // namespace
 }  // namespace fleetmark
 
-int main(int argc, char** argv) { return fleetmark::WorkerMain(argc, argv); }
+int main(int argc, char** argv) {
+  const int status = fleetmark::WorkerMain(argc, argv);
+  std::cout.flush();
+  std::quick_exit(status);  // See OpenChannel.
+}

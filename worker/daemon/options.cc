@@ -63,6 +63,8 @@ absl::StatusOr<WorkerOptions> ResolveWorkerOptions(const WorkerFlags& flags) {
   RETURN_IF_ERROR(CheckNodeName(options.scout.node));
   ASSIGN_OR_RETURN(options.scout.timeout, ParseDuration(flags.discovery_timeout));
 
+  options.scout.native_suffices = flags.native_suffices;
+
   RunnerSetup& setup = options.scout.setup;
   setup.program = BinDirectory() / "bench-runner";
   ASSIGN_OR_RETURN(setup.lock_dir, LockDirectory());

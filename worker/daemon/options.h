@@ -20,6 +20,7 @@ struct WorkerFlags {
   std::string discovery_timeout = "1m";
   std::string log_level = "info";
   bool local = false;
+  bool native_suffices = false;
 };
 
 struct WorkerOptions {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/strings/str_join.h"
+#include "common/names.h"
 #include "common/status_macros.h"
 #include "common/text.h"
 #include "worker/daemon/discovery.h"
@@ -44,12 +45,24 @@ void LogInventory(const Inventory& inventory) {
 
 }  // namespace
 
-absl::StatusOr<Inventory> Scout::Discover() {
+absl::StatusOr<Inventory> Scout::Survey(const std::vector<std::string>& backends) {
   ASSIGN_OR_RETURN(std::vector<runner::Survey> surveys,
-                   SurveyBackends(options_.setup, options_.timeout, stop_));
+                   SurveyBackends(options_.setup, backends, options_.timeout, stop_));
   // Afterwards, because a driver may be loaded, and make its device files, on first use.
   surveyed_host_ = ReadHost(options_.access);
-  Inventory inventory = TakeInventory(options_.node, surveyed_host_, std::move(surveys));
+  return TakeInventory(options_.node, surveyed_host_, std::move(surveys));
+}
+
+absl::StatusOr<Inventory> Scout::Discover() {
+  Inventory inventory;
+  if (options_.native_suffices) {
+    ASSIGN_OR_RETURN(inventory, Survey({"cpu", "cuda", "hip"}));
+  }
+  const bool has_gpu = !inventory.devices.empty() &&
+                       inventory.devices.front().device().kind() == v1::Device::KIND_GPU;
+  if (!has_gpu || inventory.AnyMissing()) {
+    ASSIGN_OR_RETURN(inventory, Survey(BackendNames()));
+  }
   any_missing_ = inventory.AnyMissing();
   periods_since_survey_ = 0;
   LogInventory(inventory);

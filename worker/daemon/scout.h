@@ -7,6 +7,7 @@
 #include <mutex>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
@@ -22,6 +23,9 @@ struct ScoutOptions {
   HostAccess access = HostAccess::Real();
   // How long one backend may take to list its devices.
   absl::Duration timeout = absl::Minutes(1);
+  // Leaves out opencl and sycl where the native backends reach every GPU. OpenCL's drivers take
+  // longest to start, and a job that names no backend does not use them.
+  bool native_suffices = false;
   // How often to read the host for changes.
   std::chrono::milliseconds period = std::chrono::seconds(10);
 };
@@ -44,6 +48,7 @@ class Scout {
   void Stop();
 
  private:
+  absl::StatusOr<Inventory> Survey(const std::vector<std::string>& backends);
   bool HostCallsForSurvey();
 
   const ScoutOptions options_;

@@ -1,6 +1,7 @@
 #include "worker/runner/foreground.h"
 
 #include <algorithm>
+#include <iostream>
 #include <optional>
 #include <utility>
 
@@ -33,12 +34,12 @@ absl::StatusOr<runner::Survey> ChooseBackend(kernels::Catalog& catalog, const st
     survey = ToSurvey(catalog, catalog.Load(name));
     if (std::ranges::count(survey.devices(), v1::Device::KIND_GPU, &v1::Device::kind) > 0) break;
   }
+  for (const v1::Module& module : survey.modules()) {
+    if (module.problem().empty()) continue;
+    std::cerr << "not using " << TerminalSafe(module.name() + ": " + module.problem()) << '\n';
+  }
   if (survey.devices().empty()) {
-    std::string message = absl::StrCat("the ", survey.backend(), " backend has no device here");
-    for (const v1::Module& module : survey.modules()) {
-      if (!module.problem().empty()) absl::StrAppend(&message, "; ", module.problem());
-    }
-    return absl::InvalidArgumentError(message);
+    return absl::InvalidArgumentError("the " + survey.backend() + " backend has no device here");
   }
   std::stable_sort(survey.mutable_devices()->begin(), survey.mutable_devices()->end(),
                    [](const v1::Device& a, const v1::Device& b) {
