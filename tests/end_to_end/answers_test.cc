@@ -1,0 +1,192 @@
+// compare, outliers, changes, import and exclude, through the real programs.
+#include <filesystem>
+
+#include "fmt/format.h"
+#include "gmock/gmock.h"
+#include "tests/end_to_end/cluster.h"
+
+namespace fleetmark {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::Each;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::SizeIs;
+
+class Answers : public ::testing::Test {
+ protected:
+  void SetUp() override { cluster_.StartCoordinator(); }
+
+  Finished Csv(Arguments arguments) const {
+    arguments.insert(arguments.end(), {"--format", "csv"});
+    return cluster_.Benchctl(arguments);
+  }
+
+  // One result for each of gpu01, gpu02 and so on. Returns the import's job.
+  std::string ImportSweep(const std::string& date, const std::string& driver,
+                          const std::vector<double>& seconds) const {
+    std::string text = "time,node,device,model,backend,kernel,precision,size,median_s,driver\n";
+    for (std::size_t i = 0; i < seconds.size(); ++i) {
+      text += fmt::format("{0},gpu{1:02},GPU-{1},Example X1,cuda,gemm,f32,1024,{2},{3}\n", date,
+                          i + 1, seconds[i], driver);
+    }
+    const Finished import = Csv({"import", cluster_.folder().Write("sweep.csv", text)});
+    EXPECT_EQ(import.status, 0) << import;
+    return import.Column("job").at(0);
+  }
+
+  TestCluster cluster_;
+};
+
+TEST_F(Answers, OutliersExitsOneOnlyWithEvidenceAndFourWithoutPeers) {
+  EXPECT_EQ(Csv({"outliers"}).status, 4);
+  ImportSweep("2026-03-01", "550.54", {1, 1, 2});
+  const Finished few = Csv({"outliers"});
+  EXPECT_EQ(few.status, 4);
+  EXPECT_THAT(few.err, HasSubstr("fewer than four peers"));
+
+  const std::string job = ImportSweep("2026-03-02", "550.54", {1, 1.25, 1.25, 1, 1, 1, 1});
+  const Finished slow = Csv({"outliers"});
+  EXPECT_EQ(slow.status, 1);
+  EXPECT_THAT(slow.out, ::testing::StartsWith("node,device,model,kernel,ratio,reason"));
+  EXPECT_THAT(slow.Column("device"), ElementsAre("GPU-2", "GPU-3"));
+  EXPECT_EQ(cluster_.Benchctl({"outliers", "--hostlist"}).out, "gpu[02-03]\n");
+  EXPECT_EQ(Csv({"outliers", "gpu01"}).status, 0);
+
+  EXPECT_EQ(Csv({"exclude", job}).status, 0);
+  EXPECT_EQ(Csv({"outliers"}).status, 4);
+  EXPECT_EQ(Csv({"exclude", job, "--undo"}).status, 0);
+  EXPECT_EQ(Csv({"outliers"}).status, 1);
+  EXPECT_EQ(Csv({"exclude", "99"}).status, 2);
+
+  ImportSweep("2026-03-03", "550.54", {1, 1, 1});
+  const Finished recovered = cluster_.Benchctl({"outliers", "--hostlist"});
+  EXPECT_EQ(recovered.status, 0);
+  EXPECT_EQ(recovered.out, "");
+}
+
+TEST_F(Answers, ChangesPairsByDriverOrByDate) {
+  ImportSweep("2026-03-01 23:00", "550.54.15", {1, 2, 1});
+  ImportSweep("2026-03-02", "580.65.06", {1, 2.1, 1});
+  for (const Arguments& arguments :
+       {Arguments{"changes", "driver=550.54", "driver=580.65"},
+        Arguments{"changes", "until=2026-03-01", "since=2026-03-02"}}) {
+    const Finished changes = Csv(arguments);
+    EXPECT_EQ(changes.status, 1);
+    EXPECT_THAT(changes.Column("node"), ElementsAre("gpu02"));
+    EXPECT_THAT(changes.Column("verdict"), ElementsAre("slower"));
+    EXPECT_THAT(changes.err, HasSubstr("Example X1 as a whole: same"));
+  }
+  EXPECT_EQ(Csv({"changes", "driver=580", "driver=550"}).status, 0);
+  EXPECT_EQ(Csv({"changes", "gpu01", "gpu02"}).status, 4);
+  const Finished mistake = Csv({"changes", "driver=535", "driver=580"});
+  EXPECT_EQ(mistake.status, 2);
+  EXPECT_THAT(mistake.err, HasSubstr("driver=550.54.15, 580.65.06"));
+}
+
+TEST_F(Answers, AFileWithOneBadLineAddsNothingAndTheNextFileStillDoes) {
+  std::string text = "node,kernel,size,median_s\n";
+  for (int i = 1; i <= 3000; ++i) text += fmt::format("n,dot,{},1\n", i);
+  const Finished import = Csv({"import", cluster_.folder().Write("bad.csv", text + "n,dot,1,x\n"),
+                               FLEETMARK_SOURCE_DIR "/tests/client/import/samples/harp.csv"});
+  EXPECT_EQ(import.status, 2);
+  EXPECT_THAT(import.err, HasSubstr("bad.csv: line 3002: "));
+  EXPECT_THAT(Csv({"results"}).Column("source"), ElementsAre("harp", "harp", "harp"));
+  EXPECT_THAT(Csv({"jobs"}).Rows(), SizeIs(1));
+}
+
+TEST_F(Answers, AReplyOfSeveralMessagesArrivesWhole) {
+  std::string text = "node,model,kernel,size,median_s\n";
+  const std::string model(400, 'm');
+  for (int i = 1; i <= 1500; ++i)
+    text += fmt::format("a,{0},dot,{1},2\nb,{0},dot,{1},1\n", model, i);
+  ASSERT_EQ(Csv({"import", cluster_.folder().Write("wide.csv", text)}).status, 0);
+  const Finished compared = Csv({"compare", "a", "b"});
+  EXPECT_THAT(compared.Column("verdict"), AllOf(SizeIs(1500), Each("faster")));
+  EXPECT_EQ(compared.Column("size").back(), "1500");
+}
+
+TEST_F(Answers, AnExportLosesNothingAndItsFormulasStayText) {
+  cluster_.StartWorker("n1", {"--label", "rack=r1"});
+  ASSERT_EQ(Csv({"submit", "--kernel", "saxpy", "--sizes", "1000,2000", "--samples", "10", "--tag",
+                 "=1+1; \"x\""})
+                .status,
+            0);
+  for (const std::string format : {"json", "csv"}) {
+    const Finished exported = cluster_.Benchctl({"results", "--format", format});
+    const std::string file = cluster_.folder().Write("export", exported.out);
+    EXPECT_THAT(Csv({"import", file}).Column("added"), ElementsAre("0"));
+    const std::string copy = cluster_.folder() / (format + ".db");
+    EXPECT_THAT(Csv({"--db", copy, "import", file}).Column("added"), ElementsAre("2"));
+    EXPECT_EQ(cluster_.Benchctl({"--db", copy, "results", "--format", format}).out, exported.out);
+    EXPECT_THAT(exported.out, HasSubstr(format == "json" ? "samples_s" : "\"'=1+1"));
+  }
+}
+
+class PublishedFiles : public Answers {
+ protected:
+  void SetUp() override {
+    if (!std::filesystem::exists(data_)) GTEST_SKIP() << data_ << " is absent";
+    Answers::SetUp();
+  }
+
+  Finished Import(const Arguments& files) const {
+    Arguments arguments = {"import"};
+    for (const std::string& file : files) arguments.push_back(data_ + "/" + file);
+    return Csv(arguments);
+  }
+
+  // In the order of one4all's tables, which is f32 before f64.
+  std::vector<std::string> MeanRatios(const std::string& a, const std::string& b) const {
+    std::vector<std::string> means;
+    for (const std::string& mean : Csv({"compare", a, b, "--summary"}).Column("mean")) {
+      means.push_back(fmt::format("{:.2f}", std::stod(mean)));
+    }
+    return means;
+  }
+
+  const std::string data_ = FLEETMARK_SOURCE_DIR "/../shared/data";
+};
+
+TEST_F(PublishedFiles, AllSixteenOne4allRatiosAreReproduced) {
+  const Arguments files = {"one4all/a100_cuda.txt",           "one4all/a100_oneapi.txt",
+                           "one4all/epyc_7543_oneapi.txt",    "one4all/epyc_7543_stl.txt",
+                           "one4all/gpu_max_1100_oneapi.txt", "one4all/h100_cuda.txt",
+                           "one4all/mi210_oneapi.txt",        "one4all/mi210_rocm.txt"};
+  ASSERT_EQ(Import(files).status, 0);
+  EXPECT_THAT(Import(files).Column("added"), AllOf(SizeIs(8), Each("0")));
+  EXPECT_THAT(MeanRatios("model=A100,backend=cuda", "model=MI210,backend=hip"),
+              ElementsAre("0.81", "0.37", "0.68", "0.87"));
+  EXPECT_THAT(MeanRatios("A100,backend=cuda", "A100,backend=sycl"),
+              ElementsAre("1.00", "1.02", "1.01", "1.02"));
+  EXPECT_THAT(MeanRatios("MI210,backend=hip", "MI210,backend=sycl"),
+              ElementsAre("1.04", "1.08", "0.91", "0.79"));
+  EXPECT_THAT(MeanRatios("backend=cpu", "EPYC,backend=sycl"),
+              ElementsAre("0.46", "0.27", "1.61", "1.36"));
+  const Finished several = Csv({"compare", "backend=cuda", "MI210"});
+  EXPECT_EQ(several.status, 2);
+  EXPECT_THAT(several.err, AllOf(HasSubstr("A100-SXM4-40GB"), HasSubstr("H100 80GB")));
+  EXPECT_THAT(Csv({"nodes"}).Rows(), IsEmpty());
+}
+
+TEST_F(PublishedFiles, TheOtherToolsRowsAreOurPoints) {
+  EXPECT_THAT(Import({"babelstream/a100_cuda.out", "babelstream/mi100_hip.out",
+                      "babelstream/h200_cuda.out", "babelstream/h200_cuda.csv", "nvbench/h200.json",
+                      "google-benchmark/memcpy_2018.json"})
+                  .Column("added"),
+              ElementsAre("20", "5", "5", "5", "10", "26"));
+  EXPECT_THAT(Csv({"results", "A100,kernel=scale"}).Column("size"),
+              ElementsAre("1073741824", "536870912", "268435456", "33554432"));
+  EXPECT_THAT(Csv({"compare", "A100", "H200"}).Column("kernel"),
+              ElementsAre("add", "copy", "dot", "scale", "triad"));
+  EXPECT_NEAR(std::stod(Csv({"results", "kernel=sgemm,size=8192"}).Column("gflop_per_s").at(0)),
+              51'280, 10);
+  const CsvRecord copy = Csv({"results", "memcpy_2018,size=8"}).Rows().at(0);
+  EXPECT_NEAR(std::stod(copy.at("median_s")), 1.525735e-5, 1e-11);
+  EXPECT_EQ(copy.at("samples") + " " + copy.at("bytes") + " " + copy.at("model"), "5 256 ");
+}
+
+}  // namespace
+}  // namespace fleetmark
