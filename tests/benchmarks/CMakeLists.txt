@@ -1,0 +1,6 @@
+add_subdirectory(load)
+add_subdirectory(limits)
+
+add_executable(history_benchmark history.cc)
+target_link_libraries(history_benchmark PRIVATE fleetmark_harness fleetmark_statistics)
+add_dependencies(history_benchmark benchctl benchd bench-runner workerd fleetmark_cpu)
