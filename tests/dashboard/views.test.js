@@ -55,7 +55,7 @@ describe("the dashboard", () => {
     await shows(".stat", /^triad f32 1\.50× geometric mean of 2 sizes$/m);
     await shows(
       "tbody tr",
-      /^gemm f32 4096 40,000 GFLOP\/s .* 60,000 GFLOP\/s .* 1\.50 .* vendor$/m,
+      /^gemm f32 4096 40,000 GFLOP\/s .* 60,000 GFLOP\/s .* 1\.50 .* vendor throttled$/m,
     );
     await shows(".warnings", /vendor/);
     const { axes, lines } = await tab.chart("triad f32");
@@ -77,7 +77,7 @@ describe("the dashboard", () => {
 
   it("explains a mistaken selector and lets it be put right", async () => {
     await open("fleet?s=modle%3DS1");
-    await shows(".failure", /modle.*did you mean model/);
+    await shows(".failure", /modle.*did you mean .*model/);
     assert.equal(await tab.page.getByLabel("Selector 1").inputValue(), "modle=S1");
     assert.match(tab.problems.splice(0).join(), /400/);
   });
@@ -94,7 +94,10 @@ describe("the dashboard", () => {
   it("shows a device's history, drivers, sensors, soak and raw samples", async () => {
     await open("device?id=GPU-gpu02-1");
     await shows(".facts", /Driver 550\.54 → 580\.65[^]*61 °C Core clock 1,755 of 1,980 MHz/);
-    assert.deepEqual((await tab.chart("triad f32 2²⁶ · cuda tuned")).lines[""], [2000, 2000, 1600]);
+    assert.deepEqual(
+      (await tab.chart("gpu02:1 · triad f32 2²⁶ · cuda tuned")).lines[""],
+      [2000, 2000, 1600],
+    );
     assert.deepEqual((await tab.chart("Speed")).lines[""], [40000, 38000, 36000]);
     await shows(".facts", /initial speed 90\.0% Work per joule 55 GFLOP\/J/);
     const id = (await tab.texts("h2")).join().match(/Result (\d+)/)[1];

@@ -24,6 +24,9 @@ function historyCharts(results, point) {
   const isLong = last - first > 7 * 24 * hour;
   /** @type {Axis} */
   const x = {
+    steps: [1 / 30, 1 / 6, 0.5, 1, 3, 6, 12, 24, 48, 168, 336, 720, 2160, 8760].map(
+      (hours) => hours * hour,
+    ),
     title: isLong ? "Date (UTC)" : "Time (UTC)",
     tick: (time) => (isLong ? moment(time).slice(0, 10) : moment(time).slice(5)),
     span: last - first < hour / 6 ? [first - hour / 12, last + hour / 12] : [first, last],
@@ -36,7 +39,16 @@ function historyCharts(results, point) {
   const lines = [seriesLine(imported ? "speed" : "", 0, data, imported)];
   const readings = runs.map((run) => ({ x: timeOf(run), sensors: run.outcome.sensors }));
   return [
-    box("charts", plot({ title: point, x, y, lines, marks })),
+    box(
+      "charts",
+      plot({
+        title: `${placeName(results[0].node, results[0].device?.index)} · ${point}`,
+        x,
+        y,
+        lines,
+        marks,
+      }),
+    ),
     runs.length > 1 && box("charts small", sensorCharts(readings, x)),
   ];
 }

@@ -66,14 +66,23 @@ function band(place, edges) {
   }));
 }
 
+/**
+ * The ticks of each decade, for an axis whose ends are less than so many times apart.
+ * @type {[number, number[]][]}
+ */
+const TICK_FACTORS = [
+  [3, [1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 7, 8]],
+  [12, [1, 1.5, 2, 3, 5, 7]],
+  [500, [1, 2, 5]],
+];
+
 /** Round values within a logarithmic axis. @param {number} low @param {number} high */
 function logTicks(low, high, binary = false) {
   const base = binary ? 2 : 10;
   const [first, last] = [low, high].map((end) => Math.floor(Math.log(end) / Math.log(base)));
   const stride = Math.ceil((last - first + 1) / 9);
   const ratio = high / low;
-  const coarse = ratio > 500 || binary ? [1] : [1, 2, 5];
-  const factors = ratio < 8 && !binary ? [1, 1.5, 2, 3, 4, 5, 6, 8] : coarse;
+  const factors = binary ? [1] : (TICK_FACTORS.find(([most]) => ratio < most)?.[1] ?? [1]);
   const ticks = [];
   for (let power = Math.ceil(first / stride) * stride; power <= last; power += stride) {
     ticks.push(...factors.map((factor) => factor * base ** power));
@@ -103,15 +112,15 @@ function chartScale(axis, values) {
     },
   };
   if (!log) {
-    return {
-      ...scale,
-      type: /** @type {const} */ ("linear"),
-      suggestedMin: low,
-      suggestedMax: high,
-    };
+    // Room at the ends keeps points off the frame.
+    const room = (high - low) / 25 || 1;
+    const [min, max] = [low - room, high + room];
+    const stepSize = axis.steps?.find((step) => (max - min) / step <= 8);
+    const ticks = { ...scale.ticks, stepSize, includeBounds: false };
+    return { ...scale, type: /** @type {const} */ ("linear"), min, max, ticks };
   }
   // At least a doubling is shown, so that a small difference looks small.
-  const margin = Math.max((high / low) ** 0.04, Math.sqrt((2.2 * low) / high));
+  const margin = Math.max((high / low) ** 0.06, Math.sqrt((2.2 * low) / high));
   const [min, max] = [low / margin, high * margin];
   /** @param {import("chart.js").Scale} built */
   const afterBuildTicks = (built) => (built.ticks = logTicks(min, max, binary));

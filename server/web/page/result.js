@@ -152,7 +152,7 @@ function resultSection(result) {
   const recorded = Object.entries(provenance).filter(([, value]) => value && value !== "0");
   const chart = plot({
     title: `Raw samples of result ${result.id}`,
-    x: { title: "Sample (in the order taken)" },
+    x: { title: "Sample (in the order taken)", steps: [1, 2, 5] },
     y: { ...metricAxis(METRICS.time), span: spanAround(data) },
     lines: [
       { ...seriesLine("sample", 0, data), showLine: false },

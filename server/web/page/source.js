@@ -93,7 +93,7 @@ function selectorForm(route, takesSeveral) {
   const texts = route.selectors.filter(Boolean);
   while (texts.length < (takesSeveral ? Math.max(2, route.selectors.length + 1) : 1))
     texts.push("");
-  const examples = takesSeveral ? ["A100", "MI210"] : ["model=H100,since=7d"];
+  const examples = takesSeveral ? ["A100", "MI210"] : ["H100"];
   const inputs = texts.map((value, place) =>
     el("input", {
       value,

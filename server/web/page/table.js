@@ -31,7 +31,9 @@ function dataTable(columns, rows, first = 50) {
   /** @param {Row} row @param {TableColumn<Row>} column */
   const cell = (row, column) => {
     const content = column.show ? column.show(row) : String(column.value(row) ?? "");
-    return el("td", { className: column.kind ?? "" }, content);
+    const made = el("td", { className: column.kind ?? "" }, content);
+    made.dataset.title = column.title;
+    return made;
   };
   const body = el("tbody");
   const more = el("button", { onclick: () => addRows(500) });
@@ -51,7 +53,13 @@ function dataTable(columns, rows, first = 50) {
   };
   addRows(first);
   const headings = shown.map(({ title, kind }) => el("th", { className: kind ?? "" }, title));
-  return [box("scroll", el("table", {}, el("thead", {}, el("tr", {}, headings)), body)), more];
+  return [
+    box(
+      "scroll",
+      el("table", { className: "rows" }, el("thead", {}, el("tr", {}, headings)), body),
+    ),
+    more,
+  ];
 }
 
 /** A view's title, with its actions. @param {string} title @param {Child[]} actions */

@@ -180,6 +180,8 @@ interface Axis {
   // Puts the ticks on powers of two.
   binary?: boolean;
   tick?: (value: number) => string;
+  // The distances that a linear axis may put between its ticks, the smallest first.
+  steps?: number[];
   // The axis reaches at least this far.
   span?: [number, number];
 }
