@@ -133,6 +133,11 @@ absl::StatusOr<ExitCode> RunCommandLine(int argc, char** argv) {
 }  // namespace
 }  // namespace fleetmark
 
+// See OpenChannel.
+[[noreturn]] static void Leave(fleetmark::ExitCode code) {
+  std::quick_exit(static_cast<int>(code));
+}
+
 int main(int argc, char** argv) {
   // gRPC would log each failed handshake, which the command's own error already explains.
   setenv("GRPC_VERBOSITY", "NONE", /*replace=*/0);
@@ -140,13 +145,13 @@ int main(int argc, char** argv) {
   const bool is_written = std::cout.flush().good();
   if (!code.ok()) {
     fleetmark::Say("benchctl: " + std::string(code.status().message()));
-    return static_cast<int>(fleetmark::ExitCodeFor(code.status()));
+    Leave(fleetmark::ExitCodeFor(code.status()));
   }
   if (!is_written) {
     fleetmark::Say("benchctl: cannot write to standard output; is the disk full?");
     if (*code != fleetmark::ExitCode::kEvidence) {
-      return static_cast<int>(fleetmark::ExitCode::kUsage);
+      Leave(fleetmark::ExitCode::kUsage);
     }
   }
-  return static_cast<int>(*code);
+  Leave(*code);
 }

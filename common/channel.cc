@@ -1,10 +1,13 @@
 #include "common/channel.h"
 
+#include <grpc/grpc.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/security/credentials.h>
 #include <grpcpp/support/channel_arguments.h>
 #include <grpcpp/support/client_interceptor.h>
 
+#include <cstdlib>
+#include <mutex>
 #include <string>
 #include <utility>
 #include <vector>
@@ -13,6 +16,12 @@
 
 namespace fleetmark {
 namespace {
+
+// gRPC's own resolver knows nothing of nsswitch.conf, and waits for DNS even for a name that is in
+// /etc/hosts, where clusters keep theirs. This is the only switch, and must be set before gRPC
+// starts.
+[[maybe_unused]] const int kUsesSystemResolver =
+    setenv("GRPC_DNS_RESOLVER", "native", /*replace=*/0);
 
 // gRPC's own token credentials need TLS, which a Unix socket and loopback do without.
 class TokenSender : public grpc::experimental::Interceptor {
@@ -47,6 +56,10 @@ class TokenSenderFactory : public grpc::experimental::ClientInterceptorFactoryIn
 }  // namespace
 
 std::shared_ptr<grpc::Channel> OpenChannel(const Connection& connection) {
+  // Never undone, because shutting gRPC down with its last channel waits for any stuck lookup.
+  static std::once_flag started;
+  std::call_once(started, grpc_init);
+
   grpc::ChannelArguments arguments;
   // Clusters often set http_proxy, and gRPC would honour it even for loopback.
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);

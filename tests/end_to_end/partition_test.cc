@@ -69,5 +69,19 @@ TEST_F(PartitionTest, WorkDoneBeyondItIsRefusedOnceTheLeaseIsLostAndEachPointEnd
   EXPECT_NE(log.find("running 2 points"), log.rfind("running 2 points")) << log;
 }
 
+TEST_F(PartitionTest, ANameInTheHostsFileWorksWhileTheNameServerIsDown) {
+  const Running coordinator =
+      Within(head, "benchd", {"--db", cluster.database(), "--listen", "127.0.0.1:7461"});
+  ASSERT_TRUE(coordinator.AwaitText("listening on"));
+  ASSERT_EQ(Shell("ip -n $1 address flush dev cable").status, 0);
+  const Finished nodes = RunToEnd(
+      {"ip", "netns", "exec", head, "sh", "-c",
+       "mount --bind $0 /etc/hosts && mount --bind $1 /etc/resolv.conf && $2 --server head nodes",
+       cluster.folder().Write("hosts", "127.0.0.1 head\n"),
+       cluster.folder().Write("resolv.conf", "nameserver 10.74.61.2\n"), Built("benchctl")},
+      cluster.environment());
+  EXPECT_EQ(nodes.status, 0) << nodes;
+}
+
 }  // namespace
 }  // namespace fleetmark
