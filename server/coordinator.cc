@@ -17,6 +17,9 @@ namespace {
 // Each failure reloads the queue, which must not become a busy loop on a full disk.
 constexpr absl::Duration kPauseAfterFailure = absl::Milliseconds(250);
 
+// Enough to share a flush widely, and few enough that a step takes a fraction of a second.
+constexpr size_t kBacklogPerStep = 2048;
+
 absl::Status StoppingError() { return absl::UnavailableError("the coordinator is stopping"); }
 
 absl::Status TooManyStreams(const char* who, size_t limit) {
@@ -45,11 +48,20 @@ void Coordinator::Stop() {
 
 void Coordinator::Post(std::function<absl::Status(Turn&)> change,
                        std::function<void(absl::Status)> done) {
+  Enqueue(events_, {std::move(change), std::move(done), {}});
+}
+
+void Coordinator::PostToBacklog(std::function<absl::Status(Turn&)> change,
+                                std::function<void(absl::Status)> done) {
+  Enqueue(backlog_, {std::move(change), std::move(done), {}});
+}
+
+void Coordinator::Enqueue(std::deque<Event>& queue, Event event) {
   if (const std::lock_guard lock(mutex_); !stopping_) {
-    events_.push_back({std::move(change), std::move(done), {}});
+    queue.push_back(std::move(event));
     return wake_.notify_one();
   }
-  done(StoppingError());
+  event.done(StoppingError());
 }
 
 void Coordinator::Submit(Submission submission) {
@@ -69,7 +81,7 @@ absl::StatusOr<SessionId> Coordinator::Connect(std::shared_ptr<WorkerStream> str
 }
 
 void Coordinator::Disconnect(SessionId session) {
-  Post(
+  PostToBacklog(
       [session](Turn& turn) {
         turn.scheduler().Disconnect(turn.step(), session);
         return absl::OkStatus();
@@ -105,10 +117,15 @@ void Coordinator::Run() {
     std::unique_lock lock(mutex_);
     const absl::Duration wait =
         std::clamp(due - Now().steady, absl::ZeroDuration(), absl::Hours(1));
-    wake_.wait_for(lock, absl::ToChronoNanoseconds(wait),
-                   [&] { return stopping_ || !events_.empty() || !submissions_.empty(); });
+    wake_.wait_for(lock, absl::ToChronoNanoseconds(wait), [&] {
+      return stopping_ || !events_.empty() || !backlog_.empty() || !submissions_.empty();
+    });
     stopping = stopping_;
-    std::vector<Event> events = std::exchange(events_, {});
+    std::deque<Event> events = std::exchange(events_, {});
+    for (size_t taken = 0; !backlog_.empty() && (taken < kBacklogPerStep || stopping); ++taken) {
+      events.push_back(std::move(backlog_.front()));
+      backlog_.pop_front();
+    }
     for (Submission& submission : std::exchange(submissions_, {})) {
       // With no node named there is nothing to queue, so the call itself does the waiting.
       const v1::SubmitRequest& request = submission.request;
@@ -124,8 +141,7 @@ void Coordinator::Run() {
   CloseStreams(StoppingError());
 }
 
-bool Coordinator::TakeStep(std::vector<Event>& events,
-                           std::vector<PendingSubmission>& submissions) {
+bool Coordinator::TakeStep(std::deque<Event>& events, std::vector<PendingSubmission>& submissions) {
   const Instant start = Now();
   absl::StatusOr<Outbox> outbox = ledger_->Advance(start, [&](Turn& turn) {
     for (Event& event : events) event.status = event.change(turn);

@@ -4,6 +4,7 @@
 
 #include <condition_variable>
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
@@ -67,6 +68,11 @@ class Coordinator {
 
   // Runs `change` in the next step. `done` gets its status, or the reason that nothing was stored.
   void Post(std::function<absl::Status(Turn&)> change, std::function<void(absl::Status)> done);
+  // The same, but in turn with others like it and a limited number to a step. For a sender whose
+  // earlier change is still waiting, so that those who send little do not wait for those who send
+  // much.
+  void PostToBacklog(std::function<absl::Status(Turn&)> change,
+                     std::function<void(absl::Status)> done);
   void Submit(Submission submission);
 
   absl::StatusOr<SessionId> Connect(std::shared_ptr<WorkerStream> stream);
@@ -93,10 +99,11 @@ class Coordinator {
   };
 
   explicit Coordinator(Options options) : options_(std::move(options)) {}
+  void Enqueue(std::deque<Event>& queue, Event event);
   Instant Now() const;
   void Run();
   // Returns whether the step was stored.
-  bool TakeStep(std::vector<Event>& events, std::vector<PendingSubmission>& submissions);
+  bool TakeStep(std::deque<Event>& events, std::vector<PendingSubmission>& submissions);
   static void Try(Turn& turn, PendingSubmission& pending);
   void Deliver(Outbox outbox);
   void CloseStreams(const absl::Status& reason);
@@ -110,7 +117,8 @@ class Coordinator {
   std::mutex mutex_;
   std::condition_variable wake_;
   bool stopping_ = false;
-  std::vector<Event> events_;
+  std::deque<Event> events_;
+  std::deque<Event> backlog_;
   std::vector<Submission> submissions_;
   SessionId last_session_ = 0;
   std::map<SessionId, std::shared_ptr<WorkerStream>> streams_;

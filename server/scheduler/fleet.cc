@@ -170,6 +170,12 @@ void Fleet::Remove(Step& step, SessionId session) {
   SaveFleetNode(step, node);
 }
 
+void Fleet::Hear(SessionId session, const v1::WorkerMessage& message, absl::Time now) {
+  FleetWorker& worker = workers_.at(session);
+  worker.last_heard = now;
+  if (message.has_report()) worker.last_report = now;
+}
+
 void Fleet::SetRetired(Step& step, const std::string& name, bool retired) {
   FleetNode& node = nodes_.at(name);
   node.retired = retired;

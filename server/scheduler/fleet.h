@@ -33,6 +33,7 @@ struct FleetWorker {
   // What it was last told that others own.
   std::vector<std::string> displaced;
   absl::Time last_heard;
+  absl::Time last_report = absl::InfinitePast();
 };
 
 struct FleetNode {
@@ -65,7 +66,7 @@ class Fleet {
   // Adds or updates the worker on `session`. Returns whether it was never seen before.
   bool Register(Step& step, SessionId session, Enrolment enrolment);
   void Remove(Step& step, SessionId session);
-  void Hear(SessionId session, absl::Time now) { workers_.at(session).last_heard = now; }
+  void Hear(SessionId session, const v1::WorkerMessage& message, absl::Time now);
   // Either way the node also forgets the devices that no worker names.
   void SetRetired(Step& step, const std::string& node, bool retired);
 

@@ -1,6 +1,7 @@
 #include "server/scheduler/planner.h"
 
 #include <algorithm>
+#include <optional>
 #include <tuple>
 #include <utility>
 
@@ -151,8 +152,15 @@ absl::StatusOr<JobPlan> PlanJob(const Fleet& fleet, const v1::SubmitRequest& req
 
   JobPlan plan;
   std::vector<std::string> cpu_nodes;
+  // Nodes never seen all come to the same count, and a hostlist can name very many.
+  std::optional<std::uint64_t> points_if_unseen;
   for (const std::string& node : nodes) {
-    ASSIGN_OR_RETURN(NodePlan part, PlanNode(fleet, node, request, lists));
+    const bool unseen = fleet.FindNode(node) == nullptr;
+    NodePlan part{.points = points_if_unseen.value_or(0)};
+    if (!unseen || !points_if_unseen) {
+      ASSIGN_OR_RETURN(part, PlanNode(fleet, node, request, lists));
+    }
+    if (unseen) points_if_unseen = part.points;
     plan.points += part.points;
     if (plan.points > kMaxJobPoints) {
       return absl::OutOfRangeError(

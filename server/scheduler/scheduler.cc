@@ -164,7 +164,7 @@ void Scheduler::Register(Step& step, SessionId session, Enrolment enrolment) {
 void Scheduler::Receive(Step& step, SessionId session, v1::WorkerMessage message) {
   const FleetWorker* worker = fleet_.FindWorker(session);
   if (worker == nullptr) return;
-  fleet_.Hear(session, step.now.steady);
+  fleet_.Hear(session, message, step.now.steady);
   for (const std::string& token : message.heartbeat().attempts()) {
     queue_.Renew(step, *worker, token);
   }

@@ -189,6 +189,12 @@ std::set<SessionId> TaskQueue::Expire(Step& step) {
       continue;
     }
     const FleetWorker* worker = WorkerOf(task);
+    // Its heartbeats may be queued behind the reports that are still coming in.
+    if (worker && worker->last_report + lease_ > step.now.steady &&
+        step.now.steady < task.progress_due && !task.job->record.has_ended()) {
+      SetDeadline(task, worker->last_report + lease_);
+      continue;
+    }
     if (worker && worker->last_heard + lease_ <= step.now.steady) silent.insert(worker->session);
     if (worker != nullptr) {
       v1::Abort& abort = *step.outbox.SendTo(worker->session).mutable_abort();

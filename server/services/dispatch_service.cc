@@ -84,7 +84,10 @@ class AttachStream : public grpc::ServerBidiReactor<v1::WorkerMessage, v1::Coord
     if (exhausted_ && uncommitted_ == 0 && !ending_) ending_ = absl::OkStatus();
     if (!writing_ && !outgoing_.empty()) {
       writing_ = true;
-      StartWrite(&outgoing_.front());
+      // A run of acknowledgements leaves in one packet.
+      grpc::WriteOptions options;
+      if (outgoing_.size() > 1) options.set_buffer_hint();
+      StartWrite(&outgoing_.front(), options);
     }
     if (ending_) {
       finished_ = !writing_;
@@ -127,15 +130,17 @@ class AttachStream : public grpc::ServerBidiReactor<v1::WorkerMessage, v1::Coord
   }
 
   void Post(std::function<absl::Status(Turn&)> change) {
-    {
-      const std::lock_guard lock(mutex_);
-      ++uncommitted_;
-    }
-    coordinator_.Post(std::move(change), [self = shared_from_this()](const absl::Status&) {
+    std::unique_lock counting(mutex_);
+    // Going ahead of the backlog keeps this stream's order only if it has nothing there.
+    const bool is_first = uncommitted_++ == 0;
+    counting.unlock();
+    const auto done = [self = shared_from_this()](const absl::Status&) {
       const std::lock_guard lock(self->mutex_);
       --self->uncommitted_;
       self->Pump();
-    });
+    };
+    if (is_first) return coordinator_.Post(std::move(change), done);
+    coordinator_.PostToBacklog(std::move(change), done);
   }
 
   Coordinator& coordinator_;

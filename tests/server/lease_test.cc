@@ -72,6 +72,17 @@ TEST_F(LeaseTest, HeartbeatsKeepALeaseAndOnlyTheSteadyClockEndsOne) {
   EXPECT_THAT(TakeTasks(worker_), IsEmpty());
 }
 
+TEST_F(LeaseTest, AWorkerWhoseHeartbeatsAreStuckBehindItsReportsLosesNoLease) {
+  const SessionId busy = Attach({.node = "n2", .gpus = 2});
+  Submit("target { nodes: 'n2' } point_sets { kernels: 'sgemm' }");
+  for (const v1::Task& task : TakeTasks(busy)) {
+    for (int item = 0; item < task.items_size(); ++item) {
+      Pass(kRigLease - absl::Seconds(1));
+      EXPECT_EQ(RefusalOf(busy, MakeReport(task, item)), "");
+    }
+  }
+}
+
 TEST_F(LeaseTest, ALostLeaseRequeuesOnlyUnfinishedPointsAndItsTokenGoesStale) {
   v1::WorkerMessage wrong = MakeReport(task_, 0);
   wrong.mutable_report()->mutable_outcome()->set_verdict(v1::VERDICT_WRONG);

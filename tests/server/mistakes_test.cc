@@ -82,6 +82,8 @@ TEST_F(MistakeTest, ARequestPastALimitIsToldTheLimit) {
       {"point_sets { kernels: 'scan' options { samples: 4000000000 } }", kMaxSamples},
       {"point_sets { kernels: 'scan' sizes { extents: 1001 } " + sizes + "}", kMaxSizes},
       {"point_sets { kernels: ['sgemm', 'dgemm'] " + sizes + "}", kMaxNodePoints},
+      {"target { nodes: 'x[1-2000]' } wait_s: 1 point_sets { kernels: 'scan' " + sizes + "}",
+       kMaxJobPoints},
   };
   for (const auto& [request, limit] : excesses) {
     EXPECT_THAT(TrySubmit(request).status(),

@@ -24,13 +24,13 @@ class LoadWorker::Stream
   void Send(v1::WorkerMessage message) {
     if (ended_) return;
     outgoing_.push_back(std::move(message));
-    if (outgoing_.size() == 1) StartWrite(&outgoing_.front());
+    if (outgoing_.size() == 1) WriteNext();
   }
 
   void OnWriteDone(bool sent) override {
     const std::lock_guard lock(worker_.mutex_);
     outgoing_.pop_front();
-    if (sent && !outgoing_.empty()) StartWrite(&outgoing_.front());
+    if (sent && !outgoing_.empty()) WriteNext();
   }
 
   void OnReadDone(bool received) override {
@@ -50,6 +50,13 @@ class LoadWorker::Stream
   absl::Notification done;
 
  private:
+  // Sharing packets leaves more of this machine to benchd.
+  void WriteNext() {
+    grpc::WriteOptions options;
+    if (outgoing_.size() > 1) options.set_buffer_hint();
+    StartWrite(&outgoing_.front(), options);
+  }
+
   LoadWorker& worker_;
   const std::unique_ptr<v1::Dispatch::Stub> stub_;
   v1::CoordinatorMessage incoming_;

@@ -22,6 +22,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "common/channel.h"
 #include "common/subprocess.h"
@@ -225,6 +226,7 @@ int RunLoadBenchmark(const std::vector<std::string>& arguments) {
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
   }
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   std::vector<std::string> sizes(arguments.begin() + 1, arguments.end());
   if (sizes.empty()) sizes = {"125", "1250"};
   std::vector<std::string> lines = {"| Workers |", "|---|"};
