@@ -96,6 +96,7 @@ void WriteKernelSheet(const Session& session, const v1::KernelInfo& kernel) {
                                         SizeWords(kernel.default_sizes()),
                                         SizeWords(kernel.default_cpu_sizes())))
             << '\n';
+  if (kernel.variants().empty()) std::cout << "no backend there runs it\n";
   const std::unique_ptr<RowWriter> table = session.MakeWriter(VariantColumns());
   AddVariantRows("", kernel, *table);
   table->Finish();

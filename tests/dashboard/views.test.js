@@ -71,8 +71,8 @@ describe("the dashboard", () => {
   it("plots time, and each variant and backend, on request", async () => {
     await open("compare?s=S2&kernel=gemm&lines=variants");
     await tab.after(() => tab.page.locator("select[name=metric]").selectOption("time"));
-    const { lines } = await tab.chart("gemm f32");
-    assert.deepEqual(lines, { "Simulated S2 · cuda vendor": [0.00003579, 0.002291] });
+    const { lines } = await tab.chart("gemm f32 on Simulated S2");
+    assert.deepEqual(lines, { "cuda vendor": [0.00003579, 0.002291] });
   });
 
   it("explains a mistaken selector and lets it be put right", async () => {

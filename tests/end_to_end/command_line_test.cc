@@ -126,7 +126,8 @@ TEST_F(CommandTest, TheQuickSuitePassesOnACpuThoughItHasNoHostLink) {
 }
 
 TEST_F(CommandTest, TheSelftestEndsInAMatrix) {
-  const Finished job = cluster_.Benchctl({"submit", "--suite", "selftest", "--kernel", "scan,h2d"});
+  const Finished job = cluster_.Benchctl(
+      {"submit", "--suite", "selftest", "--kernel", "scan,h2d", "--backend", "cpu"});
   EXPECT_EQ(job.status, 0) << job;
   EXPECT_THAT(job.out,
               AllOf(ContainsRegex("\nh2d +unsupported"), ContainsRegex("\nscan +i32 +pass")));

@@ -18,6 +18,8 @@ async function askFigures(selectors, byVariant = false) {
   const models = answers.map(({ figures }) => distinct(figures.map((figure) => figure.model)));
   const allModels = models.flat();
   const modelsDiffer = distinct(allModels).length === allModels.length;
+  // Lines that all have one model are told apart by their variants, and the title names the model.
+  const namesModel = !(byVariant && allModels.length === 1);
   return answers.flatMap(({ figures }, side) =>
     figures.map((figure) => {
       const { backend, variant, mode } = figure.point;
@@ -25,7 +27,7 @@ async function askFigures(selectors, byVariant = false) {
       const series = joined(
         [
           !modelsDiffer && selectors[side],
-          model,
+          namesModel && model,
           byVariant && joined([backend, variant]),
           mode !== "MODE_COLD" && enumWord(mode),
         ],
@@ -73,6 +75,7 @@ function speedLines(figures, place, metric) {
 function speedChart(figures, series, asked) {
   const largest = maxBy(figures, (figure) => sizeNumber(figure.point));
   const metric = new Map(Object.entries(METRICS)).get(asked) ?? naturalMetric(largest);
+  const models = distinct(figures.map((figure) => figure.model));
   const sizes = figures.map((figure) => sizeNumber(figure.point));
   const [least, most] = [Math.min(...sizes), Math.max(...sizes)];
   const ends = least === most ? [least / 2, most * 2] : [least, most];
@@ -82,7 +85,8 @@ function speedChart(figures, series, asked) {
   const peaked = figures.filter((figure) => metric.value(figure) && metric.peak(figure));
   for (const own of groupBy(peaked, (figure) => figure.model).values()) {
     const y = Math.max(...own.map((figure) => metric.peak(figure) ?? 0));
-    const colour = seriesColour(series.indexOf(own[0].series));
+    const place = series.indexOf(own[0].series);
+    const colour = models.length > 1 ? seriesColour(place) : themeColour("muted");
     lines.push(
       dashedLine(
         `peak, ${metric.format(y)}`,
@@ -92,7 +96,7 @@ function speedChart(figures, series, asked) {
     );
   }
   return plot({
-    title: workName(largest),
+    title: joined([workName(largest), models.length === 1 && models[0]], " on "),
     x: { title: "Size (n)", log: true, binary: true, tick: briefCount },
     y: { ...metricAxis(metric), log: true },
     lines,

@@ -1,8 +1,15 @@
 // Charts, on Chart.js.
 
 // Series differ in shape as well as colour. theme.css has the colours, after Okabe and Ito.
-const SHAPES = /** @type {const} */ (["circle", "rect", "triangle", "rectRot", "rectRounded"]);
-const SERIES_COLOURS = 7;
+const SHAPES = /** @type {const} */ ([
+  "circle",
+  "rect",
+  "triangle",
+  "rectRot",
+  "crossRot",
+  "rectRounded",
+  "star",
+]);
 
 /** @param {string} name */
 function themeColour(name) {
@@ -11,7 +18,7 @@ function themeColour(name) {
 
 /** @param {number} place */
 function seriesColour(place) {
-  return themeColour(`series-${place % SERIES_COLOURS}`);
+  return themeColour(`series-${place % SHAPES.length}`);
 }
 
 /**
@@ -115,9 +122,18 @@ function chartScale(axis, values) {
     // Room at the ends keeps points off the frame.
     const room = (high - low) / 25 || 1;
     const [min, max] = [low - room, high + room];
-    const stepSize = axis.steps?.find((step) => (max - min) / step <= 8);
-    const ticks = { ...scale.ticks, stepSize, includeBounds: false };
-    return { ...scale, type: /** @type {const} */ ("linear"), min, max, ticks };
+    const step = axis.steps?.find((size) => (max - min) / size <= 8);
+    /** @param {import("chart.js").Scale} built */
+    const afterBuildTicks = (built) => {
+      if (step === undefined) return;
+      const values = Array.from(
+        { length: 9 },
+        (_, place) => (Math.ceil(min / step) + place) * step,
+      );
+      built.ticks = values.filter((value) => value <= max).map((value) => ({ value }));
+    };
+    const ticks = { ...scale.ticks, includeBounds: false };
+    return { ...scale, type: /** @type {const} */ ("linear"), min, max, ticks, afterBuildTicks };
   }
   // At least a doubling is shown, so that a small difference looks small.
   const margin = Math.max((high / low) ** 0.06, Math.sqrt((2.2 * low) / high));
