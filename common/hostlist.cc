@@ -12,6 +12,7 @@
 #include "common/status_macros.h"
 #include "common/text.h"
 #include "fmt/format.h"
+#include "fmt/ranges.h"
 
 namespace fleetmark {
 namespace {
