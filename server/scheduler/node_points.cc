@@ -57,13 +57,24 @@ class PointLister {
     return devices;
   }
 
+  // OpenCL and SYCL often reach the CPU too, but whoever names them on a GPU node means its GPUs.
+  bool MayTakeCpu(const std::string& backend) const {
+    if (backend == "cpu" || PicksDevices(target_)) return true;
+    return std::none_of(
+        listed_.devices.begin(), listed_.devices.end() - 1, [&](const DeviceView& view) {
+          return IsAccelerator(view.device()) &&
+                 (!view.missing.empty() || Lists(view.attached->backends(), backend));
+        });
+  }
+
   std::vector<Route> ChooseRoutes() {
     std::vector<Route> routes;
     const NameList& asked = set_->backends();
     for (size_t i = 0; i < WholeNode() && !asked.empty(); ++i) {
       const DeviceView& view = listed_.devices[i];
       for (const std::string& backend : view.attached->backends()) {
-        if (IsAll(asked) || Lists(asked, backend)) routes.push_back({i, backend});
+        const bool may_take = IsAccelerator(view.device()) || MayTakeCpu(backend);
+        if (IsAll(asked) || (Lists(asked, backend) && may_take)) routes.push_back({i, backend});
       }
       // Nobody knows what would reach a card that has never opened, so it answers for any.
       const auto for_cards = std::find_if(asked.begin(), asked.end(),

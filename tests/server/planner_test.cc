@@ -199,6 +199,23 @@ TEST_F(PlannerTest, ABackendThatOnlySomeNodesHaveIsUnsupportedOnTheOthers) {
   EXPECT_THAT(VerdictsOf(job), ElementsAre("n2/cpu unsupported"));
 }
 
+TEST_F(PlannerTest, ANamedBackendTakesTheCpuOnlyWithoutAGpuToMeanOrWhenItIsChosen) {
+  const auto devices_of = [&](const MadeUpWorker& worker, const std::string& filter) {
+    v1::Registration registration = MakeRegistration(worker);
+    registration.mutable_devices()->rbegin()->add_backends("opencl");
+    const SessionId session = Register(registration);
+    // scan has no OpenCL variant, so the planner ends its points at once.
+    const auto job = Submit("target { nodes: '" + worker.node + "' " + filter +
+                            "} point_sets { kernels: 'scan' backends: 'opencl' }");
+    Disconnect(session);
+    return VerdictsOf(job);
+  };
+  EXPECT_THAT(devices_of({}, ""), ElementsAre("GPU-n1-0 unsupported"));
+  EXPECT_THAT(devices_of({}, "devices: 'cpu'"), ElementsAre("n1/cpu unsupported"));
+  EXPECT_THAT(devices_of({.gpus = 0}, ""), ElementsAre("GPU-n1-0 failed"));
+  EXPECT_THAT(devices_of({.node = "n2", .gpus = 0}, ""), ElementsAre("n2/cpu unsupported"));
+}
+
 TEST_F(PlannerTest, AResultBelowItsModelsFloorStaysOkAndIsFlaggedAndCounted) {
   const SessionId worker = Attach({});
   const auto job = Submit(R"(point_sets {
