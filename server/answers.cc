@@ -1,5 +1,6 @@
 #include "server/answers.h"
 
+#include <algorithm>
 #include <map>
 #include <set>
 #include <string>
@@ -160,12 +161,26 @@ absl::StatusOr<v1::ListFiguresResponse> AnswerFigures(Store& store,
 
 absl::Status VisitLatest(Store& store, const v1::ListLatestRequest& request, absl::Time now,
                          const std::function<bool(const v1::Result&)>& visit) {
-  return store.Read([&](Database& db) -> absl::Status {
-    ASSIGN_OR_RETURN(const Selector selector, AnalysisSelector(db, request.selector(), now));
-    return VisitSeries(db, selector, [&](const v1::Result& result) {
-      return visit(result) ? Onward::kNextSeries : Onward::kStop;
-    });
-  });
+  Selector selector;
+  SeriesScope scope;
+  RETURN_IF_ERROR(store.Read([&](Database& db) -> absl::Status {
+    ASSIGN_OR_RETURN(selector, AnalysisSelector(db, request.selector(), now));
+    ASSIGN_OR_RETURN(scope, ScopeOf(db, selector));
+    return absl::OkStatus();
+  }));
+  // A visitor may wait on a slow client, and an open snapshot would keep the log from being folded.
+  for (const std::string& device : std::exchange(scope.devices, {})) {
+    scope.devices = {device};
+    std::vector<v1::Result> latest;
+    RETURN_IF_ERROR(store.Read([&](Database& db) {
+      return VisitSeries(db, selector, scope, [&](const v1::Result& result) {
+        latest.push_back(result);
+        return Onward::kNextSeries;
+      });
+    }));
+    if (!std::all_of(latest.begin(), latest.end(), std::cref(visit))) break;
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace fleetmark

@@ -31,7 +31,7 @@ std::vector<Column> ComparisonColumns() {
       columns.push_back({std::string(side) + name, ""});
     }
   }
-  columns.push_back({"caveats", "UNFAIR", Fit::kWrap});
+  columns.push_back({"caveats", "NOTES", Fit::kWrap});
   return columns;
 }
 
@@ -68,7 +68,9 @@ Row ComparisonRow(const v1::CompareResponse::Row& compared) {
                            side->has_gflop_per_s() ? side->gflop_per_s() : Cell(),
                            side->has_pct_of_peak() ? side->pct_of_peak() : Cell()});
   }
-  row.emplace_back(absl::StrJoin(compared.caveats(), " "));
+  const std::string caveats = absl::StrJoin(compared.caveats(), " ");
+  row.emplace_back(caveats,
+                   caveats.empty() ? "" : "unfair: " + absl::StrJoin(compared.caveats(), ", "));
   return row;
 }
 

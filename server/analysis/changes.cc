@@ -18,6 +18,7 @@
 #include "fmt/format.h"
 #include "server/analysis/causes.h"
 #include "server/analysis/estimate.h"
+#include "server/analysis/pairs.h"
 
 namespace fleetmark {
 namespace {
@@ -28,75 +29,7 @@ constexpr double kShiftThatMatters = 0.01;
 
 // Two runs of a healthy device differ by about 0.4%, and a change of 3% must be found. Each further
 // kernel is another chance of a false alarm, so the least change rises from 1.6% to 1.9% at fifty.
-double LeastChange(std::size_t kernels) { return 0.016 + 0.0008 * std::log(kernels); }
-
-// One device and point, on both sides.
-struct PairedSeries {
-  const Series* before;
-  const Series* after;
-  double log_ratio;
-  // The standard deviation between runs within the sides. Absent with one run on each.
-  std::optional<double> run_spread;
-  // The standard error of log_ratio, over run_spread.
-  double error_factor;
-};
-
-// A result that both selectors match counts as after.
-std::optional<PairedSeries> PairSeries(const Series& before, const Series& after) {
-  std::vector<TimedRun> earlier = before.runs;
-  std::erase_if(earlier, [&](const TimedRun& run) {
-    return std::any_of(after.runs.begin(), after.runs.end(),
-                       [&](const TimedRun& other) { return other.result == run.result; });
-  });
-  if (earlier.empty() || after.runs.empty() ||
-      before.conditions.by_rate != after.conditions.by_rate) {
-    return std::nullopt;
-  }
-  const std::vector<double> old_speeds = LogSpeeds(earlier);
-  const std::vector<double> new_speeds = LogSpeeds(after.runs);
-  const auto old_count = static_cast<double>(old_speeds.size());
-  const auto new_count = static_cast<double>(new_speeds.size());
-  PairedSeries pair{&before, &after, Median(new_speeds) - Median(old_speeds), std::nullopt,
-                    std::sqrt(1 / old_count + 1 / new_count)};
-  if (old_count + new_count > 2) {
-    const double squares = (old_count - 1) * std::pow(RobustSpread(old_speeds), 2) +
-                           (new_count - 1) * std::pow(RobustSpread(new_speeds), 2);
-    pair.run_spread = std::sqrt(squares / (old_count + new_count - 2));
-  }
-  return pair;
-}
-
-// A few runs say little about their own spread, so it is pooled over a model's devices.
-class RunSpreads {
- public:
-  explicit RunSpreads(const std::map<const SeenDevice*, std::vector<PairedSeries>>& devices) {
-    absl::flat_hash_map<Key, std::vector<double>> spreads;
-    for (const auto& [seen, pairs] : devices) {
-      for (const PairedSeries& pair : pairs) {
-        if (pair.run_spread) spreads[KeyOf(pair)].push_back(*pair.run_spread);
-      }
-    }
-    for (auto& [key, values] : spreads) typical_[key] = Median(std::move(values));
-  }
-
-  // The change that noise alone could explain.
-  double Reach(const PairedSeries& pair) const {
-    const auto typical = typical_.find(KeyOf(pair));
-    const double spread =
-        std::max(typical == typical_.end() ? 0 : typical->second, pair.run_spread.value_or(0) / 2);
-    const double within =
-        pair.before->runs.front().uncertainty + pair.after->runs.front().uncertainty;
-    return std::max(4 * spread * pair.error_factor, 1.5 * within);
-  }
-
- private:
-  using Key = std::pair<std::string_view, const v1::Point*>;
-  static Key KeyOf(const PairedSeries& pair) {
-    return {pair.after->device->model_key, pair.after->point};
-  }
-
-  absl::flat_hash_map<Key, double> typical_;
-};
+double LeastChange(std::size_t kernels) { return 0.016 + 0.00065 * std::log(kernels); }
 
 struct KernelChange {
   double log_ratio;
@@ -165,33 +98,50 @@ std::optional<DeviceChange> FindDeviceChange(const std::vector<PairedSeries>& pa
   return std::nullopt;
 }
 
-void AddShifts(const std::map<const SeenDevice*, std::vector<PairedSeries>>& devices,
+// Noise that could hide one device's change also widens the shift of a few.
+class ShiftSample {
+ public:
+  void Add(const Estimate& estimate) {
+    centers_.push_back(estimate.center);
+    margins_.push_back(estimate.margin);
+  }
+  std::size_t size() const { return centers_.size(); }
+  double Center() const { return Median(centers_); }
+  double Noise() const { return Median(margins_) / std::sqrt(size()); }
+  Estimate Whole() const { return {Center(), std::max(EstimateMedian(centers_).margin, Noise())}; }
+
+ private:
+  std::vector<double> centers_;
+  std::vector<double> margins_;
+};
+
+void AddShifts(const PairsByDevice& devices, const RunSpreads& spreads,
                v1::FindChangesResponse& response) {
   std::map<std::string_view, std::string_view> model_names;
-  std::map<std::pair<std::string_view, std::string_view>, std::vector<double>> ratios;
+  std::map<std::pair<std::string_view, std::string_view>, ShiftSample> samples;
   for (const auto& [seen, pairs] : devices) {
     std::string_view& name = model_names[seen->model_key];
     name = std::max<std::string_view>(name, seen->model);
-    std::map<std::string_view, std::vector<double>> by_kernel;
+    std::map<std::string_view, ShiftSample> by_kernel;
     for (const PairedSeries& pair : pairs) {
-      by_kernel[""].push_back(pair.log_ratio);
-      by_kernel[pair.after->point->kernel()].push_back(pair.log_ratio);
+      const Estimate change{pair.log_ratio, spreads.Reach(pair)};
+      by_kernel[""].Add(change);
+      by_kernel[pair.after->point->kernel()].Add(change);
     }
-    for (auto& [kernel, own] : by_kernel) {
-      ratios[{seen->model_key, kernel}].push_back(Median(std::move(own)));
+    for (const auto& [kernel, own] : by_kernel) {
+      samples[{seen->model_key, kernel}].Add({own.Center(), own.Noise()});
     }
   }
-  for (const auto& [key, of_devices] : ratios) {
+  for (const auto& [key, of_devices] : samples) {
     v1::FindChangesResponse::Shift& shift = *response.add_shifts();
     shift.set_model(std::string(model_names[key.first]));
     shift.set_kernel(std::string(key.second));
     shift.set_devices(of_devices.size());
-    *shift.mutable_ratio() = ToRatio(EstimateMedian(of_devices), kShiftThatMatters);
+    *shift.mutable_ratio() = ToRatio(of_devices.Whole(), kShiftThatMatters);
   }
 }
 
-void NoteUnfairPairs(const std::map<const SeenDevice*, std::vector<PairedSeries>>& devices,
-                     v1::FindChangesResponse& response) {
+void NoteUnfairPairs(const PairsByDevice& devices, v1::FindChangesResponse& response) {
   std::set<std::string> methods_differ;
   std::set<std::string> tools_differ;
   for (const auto& [seen, pairs] : devices) {
@@ -213,8 +163,7 @@ void NoteUnfairPairs(const std::map<const SeenDevice*, std::vector<PairedSeries>
   }
 }
 
-void NoteUnpaired(const Snapshot& before, const Snapshot& after,
-                  const std::map<const SeenDevice*, std::vector<PairedSeries>>& paired,
+void NoteUnpaired(const Snapshot& before, const Snapshot& after, const PairsByDevice& paired,
                   v1::FindChangesResponse& response) {
   std::map<std::string_view, std::string> nodes_by_device;
   for (const Snapshot* side : {&before, &after}) {
@@ -245,7 +194,7 @@ v1::FindChangesResponse FindChanges(const Snapshot& before, const Snapshot& afte
   }
 
   v1::FindChangesResponse response;
-  std::map<const SeenDevice*, std::vector<PairedSeries>> paired;
+  PairsByDevice paired;
   std::set<const SeenDevice*> broken;
   for (const Series& series : after.series()) {
     const auto old = old_series.find(
@@ -267,7 +216,7 @@ v1::FindChangesResponse FindChanges(const Snapshot& before, const Snapshot& afte
     return a.ratio() != b.ratio() ? a.ratio() < b.ratio() : a.device().id() < b.device().id();
   });
   for (DeviceChange& change : changes) *response.add_changes() = std::move(change);
-  AddShifts(paired, response);
+  AddShifts(paired, spreads, response);
   NoteUnfairPairs(paired, response);
   NoteUnpaired(before, after, paired, response);
   return response;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <limits>
 #include <utility>
 
 #include "common/status_macros.h"
@@ -40,27 +39,6 @@ absl::StatusOr<std::vector<std::string>> CandidateDevices(Database& db, const Se
   return FirstColumn(std::move(query));
 }
 
-// In microseconds, both ends included.
-struct TimeWindow {
-  std::int64_t first = std::numeric_limits<std::int64_t>::min();
-  std::int64_t last = std::numeric_limits<std::int64_t>::max();
-};
-
-absl::StatusOr<TimeWindow> WindowOf(Database& db, const Selector& selector) {
-  TimeWindow window;
-  if (!selector.jobs.empty()) std::swap(window.first, window.last);
-  for (const std::uint64_t job : selector.jobs) {
-    Query span = db.Select("SELECT min(time), max(time) FROM results WHERE job = ?", job);
-    if (span.Next() && !span.IsNull(0)) {
-      window = {std::min(window.first, span.Integer(0)), std::max(window.last, span.Integer(1))};
-    }
-    RETURN_IF_ERROR(span.status());
-  }
-  if (selector.since) window.first = std::max(window.first, absl::ToUnixMicros(*selector.since));
-  if (selector.until) window.last = std::min(window.last, absl::ToUnixMicros(*selector.until));
-  return window;
-}
-
 // The columns of results_by_series between the device and the time.
 struct SeriesColumns {
   std::string kernel;
@@ -74,9 +52,8 @@ struct SeriesColumns {
 
 class SeriesWalk {
  public:
-  SeriesWalk(Database& db, const Selector& selector, TimeWindow window,
-             std::set<std::string> unfinished_jobs,
-             const std::function<Onward(const v1::Result&)>& visit)
+  SeriesWalk(Database& db, const Selector& selector, const SeriesScope& scope,
+             std::set<std::string> unfinished_jobs, const SeriesVisitor& visit)
       : db_(db),
         selector_(selector),
         of_point_{.backends = selector.backends,
@@ -84,14 +61,12 @@ class SeriesWalk {
                   .precisions = selector.precisions,
                   .kernels = selector.kernels,
                   .modes = selector.modes},
-        window_(window),
+        scope_(scope),
         unfinished_jobs_(std::move(unfinished_jobs)),
         visit_(visit) {}
 
-  bool stopped() const { return stopped_; }
-
   absl::Status VisitDevice(const std::string& device) {
-    for (SeriesColumns series; !stopped_;) {
+    for (SeriesColumns series;;) {
       ASSIGN_OR_RETURN(const bool found, Advance(device, series));
       if (!found) break;
       if (MayMatch(series)) RETURN_IF_ERROR(VisitResults(device, series));
@@ -134,9 +109,9 @@ class SeriesWalk {
 
   // The selector is applied here, because SQLite would rebuild its lists for every series.
   absl::Status VisitResults(const std::string& device, const SeriesColumns& series) {
-    Query rows =
-        db_.Select(sql_, device, series.kernel, series.precision, series.size, series.mode,
-                   series.backend, series.variant, series.peer, window_.first, window_.last);
+    Query rows = db_.Select(sql_, device, series.kernel, series.precision, series.size, series.mode,
+                            series.backend, series.variant, series.peer, scope_.first_time,
+                            scope_.last_time);
     for (int visited = 0; visited < kMostResultsOfSeries && rows.Next();) {
       result_.Clear();
       ReadResult(rows, result_);
@@ -145,9 +120,7 @@ class SeriesWalk {
         continue;
       }
       ++visited;
-      const Onward onward = visit_(result_);
-      stopped_ = onward == Onward::kStop;
-      if (onward != Onward::kOlder) break;
+      if (visit_(result_) == Onward::kNextSeries) break;
     }
     return rows.status();
   }
@@ -159,28 +132,46 @@ class SeriesWalk {
   Database& db_;
   const Selector& selector_;
   const Selector of_point_;
-  const TimeWindow window_;
+  const SeriesScope& scope_;
   const std::set<std::string> unfinished_jobs_;
-  const std::function<Onward(const v1::Result&)>& visit_;
+  const SeriesVisitor& visit_;
   v1::Result stub_;
   v1::Result result_;
-  bool stopped_ = false;
 };
 
 }  // namespace
 
-absl::Status VisitSeries(Database& db, const Selector& selector,
-                         const std::function<Onward(const v1::Result&)>& visit) {
-  ASSIGN_OR_RETURN(const std::vector<std::string> devices, CandidateDevices(db, selector));
-  ASSIGN_OR_RETURN(const TimeWindow window, WindowOf(db, selector));
+absl::StatusOr<SeriesScope> ScopeOf(Database& db, const Selector& selector) {
+  SeriesScope scope;
+  ASSIGN_OR_RETURN(scope.devices, CandidateDevices(db, selector));
+  if (!selector.jobs.empty()) std::swap(scope.first_time, scope.last_time);
+  for (const std::uint64_t job : selector.jobs) {
+    Query span = db.Select("SELECT min(time), max(time) FROM results WHERE job = ?", job);
+    if (span.Next() && !span.IsNull(0)) {
+      scope.first_time = std::min(scope.first_time, span.Integer(0));
+      scope.last_time = std::max(scope.last_time, span.Integer(1));
+    }
+    RETURN_IF_ERROR(span.status());
+  }
+  scope.first_time =
+      std::max(scope.first_time, absl::ToUnixMicros(selector.since.value_or(absl::InfinitePast())));
+  scope.last_time = std::min(scope.last_time,
+                             absl::ToUnixMicros(selector.until.value_or(absl::InfiniteFuture())));
+  return scope;
+}
+
+absl::Status VisitSeries(Database& db, const Selector& selector, const SeriesScope& scope,
+                         const SeriesVisitor& visit) {
   ASSIGN_OR_RETURN(const std::vector<std::string> unfinished,
                    FirstColumn(db.Select("SELECT id FROM jobs WHERE importing")));
-  SeriesWalk walk(db, selector, window, {unfinished.begin(), unfinished.end()}, visit);
-  for (const std::string& device : devices) {
-    RETURN_IF_ERROR(walk.VisitDevice(device));
-    if (walk.stopped()) break;
-  }
+  SeriesWalk walk(db, selector, scope, {unfinished.begin(), unfinished.end()}, visit);
+  for (const std::string& device : scope.devices) RETURN_IF_ERROR(walk.VisitDevice(device));
   return absl::OkStatus();
+}
+
+absl::Status VisitSeries(Database& db, const Selector& selector, const SeriesVisitor& visit) {
+  ASSIGN_OR_RETURN(const SeriesScope scope, ScopeOf(db, selector));
+  return VisitSeries(db, selector, scope, visit);
 }
 
 absl::StatusOr<std::set<std::string>> RetiredNodeNames(Database& db) {

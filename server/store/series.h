@@ -3,7 +3,9 @@
 #ifndef FLEETMARK_SERVER_STORE_SERIES_H_
 #define FLEETMARK_SERVER_STORE_SERIES_H_
 
+#include <cstdint>
 #include <functional>
+#include <limits>
 #include <set>
 #include <string>
 #include <vector>
@@ -16,13 +18,25 @@
 
 namespace fleetmark {
 
+// Where a selector's results can be.
+struct SeriesScope {
+  std::vector<std::string> devices;
+  // In microseconds, both ends included.
+  std::int64_t first_time = std::numeric_limits<std::int64_t>::min();
+  std::int64_t last_time = std::numeric_limits<std::int64_t>::max();
+};
+absl::StatusOr<SeriesScope> ScopeOf(Database& db, const Selector& selector);
+
 // What a visitor wants after a result.
-enum class Onward { kOlder, kNextSeries, kStop };
+enum class Onward { kOlder, kNextSeries };
+using SeriesVisitor = std::function<Onward(const v1::Result&)>;
 
 // Passes `visit` the matching results that are not excluded, without raw samples. A series (one
 // device at one point) comes together and newest first, and ends after its newest hundred.
-absl::Status VisitSeries(Database& db, const Selector& selector,
-                         const std::function<Onward(const v1::Result&)>& visit);
+absl::Status VisitSeries(Database& db, const Selector& selector, const SeriesScope& scope,
+                         const SeriesVisitor& visit);
+// The same, over the selector's whole scope.
+absl::Status VisitSeries(Database& db, const Selector& selector, const SeriesVisitor& visit);
 
 absl::StatusOr<std::set<std::string>> RetiredNodeNames(Database& db);
 

@@ -12,10 +12,10 @@ namespace {
 constexpr double kSevenPercentSlow = 1 / 1.07;
 constexpr double kThreePercentSlow = 1 / 1.03;
 
-// Small fleets are quick, so they get more seeds. FLEETMARK_SEEDS sets the number for all.
+// Small fleets are quick, so they get more seeds. FLEETMARK_FLEETS sets the number for all.
 SimulatedScore ScoreOverSeeds(const SimulatedShape& shape,
                               SimulatedScore (SimulatedFleet::*score)()) {
-  const char* wanted = std::getenv("FLEETMARK_SEEDS");
+  const char* wanted = std::getenv("FLEETMARK_FLEETS");
   const int seeds = wanted != nullptr                 ? std::stoi(wanted)
                     : shape.kernels * shape.sizes > 5 ? 1
                                                       : 10;

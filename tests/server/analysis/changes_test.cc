@@ -62,6 +62,7 @@ TEST_F(BeforeAndAfter, AChangeWithinADevicesOwnScatterIsNotListed) {
     after_.Add({.speed = speed * 0.96});
   }
   EXPECT_THAT(Reply().changes(), IsEmpty());
+  EXPECT_EQ(Reply().shifts(0).ratio().finding(), v1::Ratio::FINDING_INCONCLUSIVE);
 }
 
 TEST_F(BeforeAndAfter, WhatCannotBePairedIsSaid) {
