@@ -78,7 +78,7 @@ void Intake::SupplyDefaults(v1::Result& result) {
   if (!HasNoPrecision(result)) {
     Supply(*point.mutable_precision(), defaults_.precision, "precision", foreign);
   }
-  if (foreign || HasSpeed(result.outcome().verdict())) {
+  if (foreign || HasSpeed(result.outcome().verdict()) || result.device().has_index()) {
     v1::Device& device = *result.mutable_device();
     Supply(*device.mutable_model(), defaults_.model, "model", true);
     if (device.id().empty()) device.set_id(StandInDeviceId(result));

@@ -6,6 +6,7 @@
 
 #include "client/import/formats.h"
 #include "client/output/result_columns.h"
+#include "common/limits.h"
 #include "common/names.h"
 #include "common/status_macros.h"
 #include "common/text.h"
@@ -63,6 +64,12 @@ absl::Status AddOwnRow(v1::Result result, std::uint64_t line, Intake& intake) {
   const KernelName name = ResolveKernelAlias(point.kernel());
   if (point.precision().empty()) point.set_precision(name.precision);
   if (name.precision.empty() || name.precision == point.precision()) point.set_kernel(name.kernel);
+
+  // A small number is no identity: taken for one, the first card of every node would be one device.
+  if (const auto index = ParseDigits(result.device().id()); index && *index < kMaxNodeDevices) {
+    result.mutable_device()->clear_id();
+    result.mutable_device()->set_index(*index);
+  }
 
   const v1::Verdict verdict = result.outcome().verdict();
   const bool unchecked = verdict == v1::VERDICT_UNSPECIFIED || verdict == v1::VERDICT_UNVERIFIED;

@@ -32,6 +32,14 @@ TEST(OwnCsv, ARowWithoutASpeedNeedsOnlyItsVerdict) {
       ElementsAre("gemm||cuda|f32|8|wrong|0", "gemm||cuda|f32|8|wrong|0"));
 }
 
+TEST(OwnCsv, ASmallNumberForADeviceIsItsIndex) {
+  const TextImport file = ImportText(
+      "node,device,model,kernel,size,median_s,verdict\na,1,X1,dot,8,1,ok\nb,1,X1,dot,8,,wrong\n");
+  ASSERT_EQ(file.results.size(), 2);
+  EXPECT_EQ(file.results[0].device().id(), "a/x1/1");
+  EXPECT_EQ(file.results[1].device().id(), "b/x1/1");
+}
+
 TEST(OwnCsv, SurvivesASpreadsheet) {
   const TextImport file = ImportText(
       "\uFEFFResults; March;;\r\n;;;\r\n"
