@@ -25,7 +25,10 @@ cmake --build "$build" --parallel "$(build_jobs)" --target fuzzer
 seed() {
   local text count=0
   mkdir -p "$build/corpus/$1"
-  for text in "${@:2}"; do printf '%s' "$text" >"$build/corpus/$1/seed-$((++count))"; done
+  for text in "${@:2}"; do
+    count=$((count + 1))
+    printf '%s' "$text" >"$build/corpus/$1/seed-$count"
+  done
 }
 seed sizes '1024,2048 2^20' '16Mi 1.5e6' '256..8192' '4x8x16'
 seed hostlists 'gpu[001-004,070],login' 'r[1-2]n[8-10]-ib'
