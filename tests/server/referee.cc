@@ -86,7 +86,7 @@ absl::Status Referee::JudgeJob(Database& db, const SeenJob& seen) {
   ASSIGN_OR_RETURN(const v1::Job job, GetJob(db, seen.id));
   if (!job.has_ended()) Object(absl::StrCat("job ", seen.id, " never ends"));
   Query counts = db.Select(R"sql(
-      SELECT count(*), count(DISTINCT device || kernel || size || peer), max(sequence)
+      SELECT count(*), count(DISTINCT node || device || kernel || size || peer), max(sequence)
       FROM results WHERE job = ?)sql",
                            seen.id);
   if (!counts.Next()) return counts.status();
