@@ -23,7 +23,8 @@ isolate() {
 # Makes $scratch the working directory, and keeps the test away from this machine's own settings.
 enter_scratch() {
   scratch=$(mktemp -d)
-  trap '(($? == 0)) || tail -n 15 "$scratch"/*.log; rm -rf --one-file-system "$scratch"' EXIT
+  trap '(($? == 0)) || tail -n 15 "$scratch"/*.log 2>/dev/null || true
+    rm -rf --one-file-system "$scratch"' EXIT
   chmod 755 "$scratch"
   cd "$scratch"
   unset FLEETMARK_SERVER FLEETMARK_TOKEN FLEETMARK_TOKEN_FILE FLEETMARK_CA_FILE
