@@ -52,8 +52,10 @@ build() {
   configure build "${toolchains[@]}" && cmake --build build --parallel "$(build_jobs)"
 }
 
+# Sanitizers make GCC warn of things that cannot happen.
 sanitize() {
-  configure build/sanitize -DFLEETMARK_BACKENDS=cpu -DCMAKE_CXX_FLAGS_RELEASE=-g1 \
+  configure build/sanitize -DFLEETMARK_BACKENDS=cpu -DFLEETMARK_WERROR=OFF \
+    -DCMAKE_CXX_FLAGS_RELEASE=-g1 \
     -DCMAKE_CXX_FLAGS='-fsanitize=address,undefined -fno-sanitize-recover=all' &&
     cmake --build build/sanitize --parallel "$(build_jobs)" \
       --target tests/{common,server,worker}/all &&
