@@ -6,7 +6,8 @@
 
 namespace fleetmark::kernels::batched {
 
-// The tables hold 64-bit addresses, or byte offsets into kOut and kIn where the API has none.
+// Each table names every block once. They hold 64-bit addresses, or byte offsets into kOut and kIn
+// where the API has none.
 enum ArrayIndex { kOut, kIn, kOutTable, kInTable };
 
 inline constexpr uint64_t kBlock = 1024;

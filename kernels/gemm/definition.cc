@@ -53,20 +53,27 @@ Workload Make(const Problem& problem) {
 }
 
 void Define(Registry& registry) {
-  registry.Add(
-      Kernel{.name = "gemm",
-             .summary = "the dense matrix product C = alpha A B",
-             .aliases = {{"sgemm", Precision::kF32},
-                         {"dgemm", Precision::kF64},
-                         {"hgemm", Precision::kF16}},
-             .size_unit = "matrix order",
-             .takes_three_extents = true,
-             .precisions = {Precision::kF32, Precision::kF64, Precision::kTf32, Precision::kBf16,
-                            Precision::kF16},
-             .default_sizes = Geometric(512, 8192, 2),
-             .default_cpu_sizes = Geometric(256, 2048, 2),
-             .selftest_sizes = {1, 31, 257, {132, 260, 36}, {256, 128, 64}, {67, 33, 1031}},
-             .make = Make});
+  registry.Add(Kernel{.name = "gemm",
+                      .summary = "the dense matrix product C = alpha A B",
+                      .aliases = {{"sgemm", Precision::kF32},
+                                  {"dgemm", Precision::kF64},
+                                  {"hgemm", Precision::kF16}},
+                      .size_unit = "matrix order",
+                      .takes_three_extents = true,
+                      .precisions = {Precision::kF32, Precision::kF64, Precision::kTf32,
+                                     Precision::kBf16, Precision::kF16},
+                      .default_sizes = Geometric(512, 8192, 2),
+                      .default_cpu_sizes = Geometric(256, 2048, 2),
+                      .selftest_sizes = {1,
+                                         31,
+                                         257,
+                                         {132, 260, 36},
+                                         {256, 128, 64},
+                                         {67, 33, 1031},
+                                         // Enough of C for a GPU's largest tiles.
+                                         {1300, 1284, 16},
+                                         {1299, 1301, 9}},
+                      .make = Make});
 }
 
 const Registrar kDefinition(Define);

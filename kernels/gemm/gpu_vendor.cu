@@ -73,22 +73,62 @@ struct Candidates {
   int count;
 };
 
+// What Hopper's fastest algorithms want.
+constexpr uint64_t kWorkspaceBytes = 32 << 20;
+
+cudaDataType StoredType(Precision precision) {
+  if (precision == Precision::kF64) return CUDA_R_64F;
+  if (precision == Precision::kBf16) return CUDA_R_16BF;
+  return precision == Precision::kF16 ? CUDA_R_16F : CUDA_R_32F;
+}
+
+cublasComputeType_t ComputeType(Precision precision) {
+  if (precision == Precision::kF64) return CUBLAS_COMPUTE_64F;
+  return precision == Precision::kTf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
+}
+
+// The call that applications make, with the library's own choice of algorithm.
+std::function<void(const Buffers&)> PlainProduct(const gpu::Gpu& gpu, const Problem& problem,
+                                                 const gpu::Owned<char*>& workspace) {
+  const gpu::Owned<cublasHandle_t> blas = gpu::OpenBlas(gpu);
+  // After the stream is set, which resets the workspace.
+  RequireBlas(
+      FLEETMARK_SYMBOL(Blas(), cublasSetWorkspace)(blas.get(), workspace.get(), kWorkspaceBytes),
+      "start cuBLAS");
+  // Partial sums of a split k must not pass through a 16-bit type.
+  RequireBlas(FLEETMARK_SYMBOL(Blas(), cublasSetMathMode)(
+                  blas.get(), CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION),
+              "start cuBLAS");
+  // Spelled out, because the header overloads the name.
+  using GemmEx =
+      cublasStatus_t(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int,
+                     const void*, const void*, cudaDataType, int, const void*, cudaDataType, int,
+                     const void*, void*, cudaDataType, int, cublasComputeType_t, cublasGemmAlgo_t);
+  return [blas, workspace, size = problem.size, precision = problem.precision,
+          gemm = Blas().Find<GemmEx>("cublasGemmEx")](const Buffers& set) {
+    const auto n = static_cast<int>(size.n);
+    const auto k = static_cast<int>(size.k);
+    const cudaDataType type = StoredType(precision);
+    RequireBlas(gemm(blas.get(), CUBLAS_OP_N, CUBLAS_OP_N, n, static_cast<int>(size.m), k,
+                     Scalar(precision, 0), set[kB].as<char>(), type, n, set[kA].as<char>(), type, k,
+                     Scalar(precision, 1), set[kC].as<char>(), type, n, ComputeType(precision),
+                     CUBLAS_GEMM_DEFAULT),
+                "multiply");
+  };
+}
+
 // A product set up for cuBLASLt, which offers several algorithms for it.
 class LtProduct {
  public:
-  LtProduct(const gpu::Gpu& gpu, const Problem& problem)
-      : stream_(gpu.stream), precision_(problem.precision) {
+  LtProduct(const gpu::Gpu& gpu, const Problem& problem, const gpu::Owned<char*>& workspace)
+      : stream_(gpu.stream), precision_(problem.precision), workspace_(workspace) {
     cublasLtHandle_t handle = nullptr;
     RequireBlas(FLEETMARK_SYMBOL(Blas(), cublasLtCreate)(&handle), "start cuBLASLt");
     handle_ = gpu::Own(handle, FLEETMARK_SYMBOL(Blas(), cublasLtDestroy));
     const bool wide = precision_ == Precision::kF64;
-    const cublasComputeType_t compute = wide ? CUBLAS_COMPUTE_64F
-                                        : precision_ == Precision::kTf32
-                                            ? CUBLAS_COMPUTE_32F_FAST_TF32
-                                            : CUBLAS_COMPUTE_32F;
     cublasLtMatmulDesc_t description = nullptr;
-    RequireBlas(FLEETMARK_SYMBOL(Blas(), cublasLtMatmulDescCreate)(&description, compute,
-                                                                   wide ? CUDA_R_64F : CUDA_R_32F),
+    RequireBlas(FLEETMARK_SYMBOL(Blas(), cublasLtMatmulDescCreate)(
+                    &description, ComputeType(precision_), wide ? CUDA_R_64F : CUDA_R_32F),
                 "describe the product");
     description_ = gpu::Own(description, FLEETMARK_SYMBOL(Blas(), cublasLtMatmulDescDestroy));
     a_ = Layout(problem.size.k, problem.size.m);
@@ -107,17 +147,16 @@ class LtProduct {
                   "plan");
     };
     prefer(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, kWorkspaceBytes);
-    // Partial sums of a split k must not pass through a 16-bit type.
     if (SizeOf(ElementOf(precision_)) == 2) {
       prefer(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
              uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
     }
     Candidates found{};
-    RequireBlas(FLEETMARK_SYMBOL(Blas(), cublasLtMatmulAlgoGetHeuristic)(
-                    handle_.get(), description_.get(), b_.get(), a_.get(), c_.get(), c_.get(),
-                    preference, Candidates::kMost, found.at, &found.count),
-                "find an algorithm");
-    if (found.count == 0) throw Unsupported("cuBLAS has no algorithm for this product on this GPU");
+    const cublasStatus_t status = FLEETMARK_SYMBOL(Blas(), cublasLtMatmulAlgoGetHeuristic)(
+        handle_.get(), description_.get(), b_.get(), a_.get(), c_.get(), c_.get(), preference,
+        Candidates::kMost, found.at, &found.count);
+    if (status == CUBLAS_STATUS_NOT_SUPPORTED) return {};
+    RequireBlas(status, "find an algorithm");
     return found;
   }
 
@@ -131,25 +170,18 @@ class LtProduct {
   }
 
  private:
-  // What Hopper's fastest algorithms want.
-  static constexpr uint64_t kWorkspaceBytes = 32 << 20;
-
   gpu::Owned<cublasLtMatrixLayout_t> Layout(uint64_t rows, uint64_t columns) const {
-    const cudaDataType type = precision_ == Precision::kF64    ? CUDA_R_64F
-                              : precision_ == Precision::kBf16 ? CUDA_R_16BF
-                              : precision_ == Precision::kF16  ? CUDA_R_16F
-                                                               : CUDA_R_32F;
     cublasLtMatrixLayout_t layout = nullptr;
-    RequireBlas(FLEETMARK_SYMBOL(Blas(), cublasLtMatrixLayoutCreate)(&layout, type, rows, columns,
-                                                                     static_cast<int64_t>(rows)),
+    RequireBlas(FLEETMARK_SYMBOL(Blas(), cublasLtMatrixLayoutCreate)(
+                    &layout, StoredType(precision_), rows, columns, static_cast<int64_t>(rows)),
                 "describe a matrix");
     return gpu::Own(layout, FLEETMARK_SYMBOL(Blas(), cublasLtMatrixLayoutDestroy));
   }
 
   cudaStream_t stream_;
   Precision precision_;
+  gpu::Owned<char*> workspace_;
   decltype(&cublasLtMatmul) matmul_ = FLEETMARK_SYMBOL(Blas(), cublasLtMatmul);
-  gpu::Owned<char*> workspace_ = gpu::AllocateOnDevice<char>(kWorkspaceBytes);
   gpu::Owned<cublasLtHandle_t> handle_;
   gpu::Owned<cublasLtMatmulDesc_t> description_;
   gpu::Owned<cublasLtMatrixLayout_t> a_;
@@ -158,29 +190,39 @@ class LtProduct {
 };
 
 // Beyond this, trying them takes longer than the point, and the library's first choice is good.
-constexpr double kLongestTriedS = 2e-3;
+constexpr double kLongestTriedS = 1e-3;
 // A later candidate must win by more than the noise, so that every run picks the same one.
 constexpr double kLeastGain = 1.04;
 
 std::function<void(const Buffers&)> LibraryProduct(Device& device, const Problem& problem,
                                                    const Buffers& set) {
-  const LtProduct product(gpu::Gpu(device), problem);
-  const Candidates candidates = product.Find();
-  cublasLtMatmulAlgo_t best = candidates.at[0].algo;
-  double best_s = 0;
+  const gpu::Gpu gpu(device);
+  const gpu::Owned<char*> workspace = gpu::AllocateOnDevice<char>(kWorkspaceBytes);
+  std::function<void(const Buffers&)> best = PlainProduct(gpu, problem, workspace);
   const double flops = 2.0 * problem.size.m * problem.size.n * problem.size.k;
-  const double peak = device.Peak(Limit::kMatrix, problem.precision).value_or(1e13);
-  for (int i = 0; i < candidates.count && flops / peak <= kLongestTriedS; ++i) {
-    const cublasLtMatmulAlgo_t& candidate = candidates.at[i].algo;
+  if (flops / device.Peak(Limit::kMatrix, problem.precision).value_or(1e13) > kLongestTriedS) {
+    return best;
+  }
+  const auto time = [&](const std::function<void(const Buffers&)>& run) {
     // The first run loads the algorithm's code.
-    product.Run(candidate, set);
-    const double seconds = Median(device.Time(3, true, [&](int) { product.Run(candidate, set); }));
-    if (best_s == 0 || seconds * kLeastGain < best_s) {
-      best = candidate;
+    run(set);
+    return Median(device.Time(3, true, [&](int) { run(set); }));
+  };
+  double best_s = time(best);
+  const LtProduct product(gpu, problem, workspace);
+  const Candidates candidates = product.Find();
+  for (int i = 0; i < candidates.count; ++i) {
+    const std::function<void(const Buffers&)> run =
+        [product, algorithm = candidates.at[i].algo](const Buffers& on) {
+          product.Run(algorithm, on);
+        };
+    const double seconds = time(run);
+    if (seconds * kLeastGain < best_s) {
+      best = run;
       best_s = seconds;
     }
   }
-  return [=](const Buffers& buffers) { product.Run(best, buffers); };
+  return best;
 }
 
 #endif

@@ -18,19 +18,31 @@ using gpu::Gpu;
 using gpu::Type;
 
 constexpr int kThreads = 256;
+// Enough to pay for a thread's first leap.
+constexpr int kPacksPerThread = 64;
+
+// The leap over 2^b packs, for each bit b that a thread's number can have.
+struct PackLeaps {
+  static constexpr int kBits = 31;
+  Leap at[kBits];
+};
 
 // A thread leaps to its first pack once, and from pack to pack by the grid's whole width. That
 // width is whole rows, so the thread keeps its columns.
 template <typename T>
 __global__ void __launch_bounds__(kThreads)
-    GenerateKernel(uint64_t count, T* out, uint64_t seed, Leap grid_width) {
+    GenerateKernel(uint64_t count, T* out, uint64_t state, PackLeaps leaps, Leap grid_width) {
   constexpr int kSize = gpu::Pack<T>::kSize;
   const gpu::Strided packs = gpu::Threads(count / kSize);
-  uint64_t state = StateAt(seed, *packs * kSize);
+#pragma unroll
+  for (int bit = 0; bit < PackLeaps::kBits; ++bit) {
+    if ((static_cast<unsigned>(*packs) >> bit & 1) != 0) state = leaps.at[bit](state);
+  }
   Line<T> lines[kSize];
 #pragma unroll
   for (int i = 0; i < kSize; ++i) lines[i] = GenerateLine<T>((*packs * kSize + i) % kColumns);
-  for (const uint64_t pack : packs) {
+#pragma unroll 2
+  for (T* at = out + *packs * kSize; at < out + count; at += packs.step * kSize) {
     gpu::Pack<T> values;
     uint64_t next = state;
 #pragma unroll
@@ -38,22 +50,24 @@ __global__ void __launch_bounds__(kThreads)
       values.at[i] = lines[i](static_cast<T>(Draw(next)));
       next = next * kPcgMultiplier + kPcgIncrement;
     }
-    gpu::StorePack(out + pack * kSize, values);
+    gpu::StorePack(at, values);
     state = grid_width(state);
   }
 }
 
-template <typename T, int kPacksPerThread>
+template <typename T>
 auto Generate(const Gpu& gpu, const Problem& problem) {
+  constexpr uint64_t kSize = gpu::Pack<T>::kSize;
   const uint64_t count = problem.size.n * kColumns;
-  const uint64_t packs = count / gpu::Pack<T>::kSize;
-  // Enough packs a thread to pay for its first leap.
-  const uint64_t blocks =
-      std::min(CeilDiv(packs, kThreads), std::max(packs / kThreads / kPacksPerThread,
-                                                  gpu.ResidentBlocks(GenerateKernel<T>, kThreads)));
-  return [=, seed = problem.seed,
-          width = LeapOver(blocks * kThreads * gpu::Pack<T>::kSize)](const Buffers& set) {
-    gpu.Launch(GenerateKernel<T>, blocks, kThreads, count, set[kOut].as<T>(), seed, width);
+  const uint64_t most = CeilDiv(count / kSize, kThreads);
+  // Whole waves, so that the last one does not run on a half-empty device.
+  const uint64_t wave = gpu.ResidentBlocks(GenerateKernel<T>, kThreads);
+  const uint64_t blocks = std::min(most, CeilDiv(most, kPacksPerThread * wave) * wave);
+  PackLeaps leaps;
+  for (int bit = 0; bit < PackLeaps::kBits; ++bit) leaps.at[bit] = LeapOver(kSize << bit);
+  return [=, state = StateAt(problem.seed, 0),
+          width = LeapOver(blocks * kThreads * kSize)](const Buffers& set) {
+    gpu.Launch(GenerateKernel<T>, blocks, kThreads, count, set[kOut].as<T>(), state, leaps, width);
   };
 }
 
@@ -93,7 +107,7 @@ Variant Vendor() {
 void RegisterGpu(Registry& registry) {
   registry.Add(gpu::TypedVariant<float, double>(
       "generate_table", "tuned", []<typename T>(Type<T>, Gpu gpu, const Problem& problem) {
-        return Generate<T, 64>(gpu, problem);
+        return Generate<T>(gpu, problem);
       }));
   registry.Add(gpu::SimpleVariant<float, double>(
       "scale_table", "tuned",

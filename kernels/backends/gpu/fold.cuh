@@ -77,8 +77,12 @@ __global__ void __launch_bounds__(kThreads)
 }
 
 // Returns a launch that folds arrays 1, 2 and so on, one for each `In`, into array 0.
-template <int kThreads, int kPacks, int kWaves, typename T, typename Op, typename... In>
-auto FoldWithShape(const Gpu& gpu, T identity, uint64_t count) {
+template <typename T, typename Op, typename... In>
+auto Fold(const Gpu& gpu, T identity, uint64_t count) {
+  constexpr int kThreads = 1024;
+  constexpr int kPacks = CeilDiv(4, sizeof...(In));
+  // Many waves of short blocks keep the reads in one front, as in MapKernel.
+  constexpr uint64_t kWaves = 8 * sizeof...(In);
   const auto kernel = FoldKernel<kThreads, kPacks, T, Op, In...>;
   const uint64_t blocks = std::min(CeilDiv(count, kThreads * kPacks * Pack<T>::kSize),
                                    kWaves * gpu.ResidentBlocks(kernel, kThreads));
@@ -90,12 +94,6 @@ auto FoldWithShape(const Gpu& gpu, T identity, uint64_t count) {
         }
         (std::index_sequence_for<In...>());
       };
-}
-
-template <typename T, typename Op, typename... In>
-auto Fold(const Gpu& gpu, T identity, uint64_t count) {
-  // Many waves of short blocks keep the reads in one front, as in MapKernel.
-  return FoldWithShape<1024, 4, 8 * sizeof...(In), T, Op, In...>(gpu, identity, count);
 }
 
 }  // namespace fleetmark::kernels::gpu

@@ -50,36 +50,25 @@ __device__ void MapShares(const Formula& formula, T* out, uint64_t first, const 
   }
 }
 
-// One short-lived block a tile. They start in order, so the device sweeps memory in one narrow
-// front, which DRAM serves better than the spread-out fronts of long-lived blocks.
-template <int kThreads, int kPacks, typename T, typename Formula, typename... In>
-__global__ void __launch_bounds__(kThreads)
-    MapKernel(Formula formula, uint64_t count, T* out, const In*... in) {
-  constexpr uint64_t kTile = kThreads * kPacks * Pack<T>::kSize;
-  for (const uint64_t tile : Blocks(CeilDiv(count, kTile))) {
-    if ((tile + 1) * kTile <= count) {
-      const uint64_t first = tile * kTile + threadIdx.x * Pack<T>::kSize;
-      MapShares<kThreads, kPacks>(formula, out, first, Share<kThreads, kPacks, T>(in + first)...);
-    } else {
-      for (uint64_t i = tile * kTile + threadIdx.x; i < count; i += kThreads) {
-        out[i] = Apply<T>(formula, i, in[i]...);
-      }
-    }
+// One pack a thread. Short-lived blocks start in order, so the device sweeps memory in one narrow
+// front, which DRAM serves better than the spread-out fronts of long-lived ones.
+template <typename T, typename Formula, typename... In>
+__global__ void MapKernel(Formula formula, uint64_t count, T* out, const In*... in) {
+  constexpr int kSize = Pack<T>::kSize;
+  for (const uint64_t pack : Threads(count / kSize)) {
+    MapShares<1, 1>(formula, out, pack * kSize, Share<1, 1, T>(in + pack * kSize)...);
   }
-}
-
-template <int kThreads, int kPacks, typename T, typename Formula, typename... In>
-void MapWithShape(const Gpu& gpu, Formula formula, uint64_t count, T* out, const In*... in) {
-  gpu.Launch(MapKernel<kThreads, kPacks, T, Formula, In...>,
-             CeilDiv(count, kThreads * kPacks * Pack<T>::kSize), kThreads, formula, count, out,
-             in...);
+  for (const uint64_t i : Threads(count % kSize)) {
+    const uint64_t at = count - 1 - i;
+    out[at] = Apply<T>(formula, at, in[at]...);
+  }
 }
 
 // The arrays must be aligned to 16 bytes. `out` may be one of the inputs.
 template <typename T, typename Formula, typename... In>
 void Map(const Gpu& gpu, Formula formula, uint64_t count, T* out, const In*... in) {
-  // At least 32 bytes of loads a thread, which is what it takes to fill HBM3e's pipeline.
-  MapWithShape<256, sizeof...(In) == 1 ? 2 : 1>(gpu, formula, count, out, in...);
+  gpu.LaunchOver(MapKernel<T, Formula, In...>, CeilDiv(count, Pack<T>::kSize), formula, count, out,
+                 in...);
 }
 
 }  // namespace fleetmark::kernels::gpu

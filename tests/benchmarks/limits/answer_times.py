@@ -16,7 +16,8 @@ FRESH_RUNS = 10
 
 def wall_time(work: str, seconds: float, peer: str, peer_seconds: float, divisor: int) -> None:
     table.row(work, f"{seconds:.2f} s", f"{peer} {peer_seconds:.1f} s",
-              f"1/{peer_seconds / seconds:.1f}", f"≤ 1/{divisor}", seconds <= peer_seconds / divisor)
+              f"1/{peer_seconds / seconds:.1f}", f"≤ 1/{divisor}",
+              seconds <= peer_seconds / divisor)
 
 
 def whole_commands(fleetmark: Fleetmark, nvbench: Path | None, babelstream: Path | None) -> None:
@@ -47,7 +48,8 @@ def running_daemons(fleetmark: Fleetmark) -> None:
     """Adds rows for a coordinator and a worker that are already up."""
     server = ["--server", f"unix:{fleetmark.scratch}/socket"]
     benchd = subprocess.Popen([fleetmark.programs / "benchd", "--db", fleetmark.scratch / "up.db",
-                               "--listen", server[1], "--log-level", "warn"], stdout=subprocess.DEVNULL)
+                               "--listen", server[1], "--log-level", "warn"],
+                              stdout=subprocess.DEVNULL)
     workerd = subprocess.Popen([fleetmark.programs / "workerd", *server, "--node", "bench",
                                 "--log-level", "warn"])
     try:
@@ -59,7 +61,8 @@ def running_daemons(fleetmark: Fleetmark) -> None:
                   seconds < 1)
         time.sleep(0.5)
         megabytes = resident_megabytes(workerd.pid)
-        holders = timed(["nvidia-smi", "--query-compute-apps=pid", "--format=csv,noheader"])[0].split()
+        listing, _ = timed(["nvidia-smi", "--query-compute-apps=pid", "--format=csv,noheader"])
+        holders = listing.split()
         table.row("an idle workerd", f"{megabytes:.1f} MB, {len(holders)} GPU contexts", "", "",
                   "< 30 MB, none", megabytes < 30 and not holders)
     finally:
@@ -89,8 +92,8 @@ def overlap(fleetmark: Fleetmark) -> None:
     table.heading("Speed with the host's check overlapped, over speed without")
     for point in (Point("dot", "f64", 1 << 28), Point("reduce", "f32", 1 << 24),
                   Point("gemm", "f32", 4096)):
-        pairs = [(fleetmark.foreground_rate(point), fleetmark.foreground_rate(point, "--no-overlap"))
-                 for _ in range(3)]
+        pairs = [(fleetmark.foreground_rate(point),
+                  fleetmark.foreground_rate(point, "--no-overlap")) for _ in range(3)]
         together, apart = (median(side) for side in zip(*pairs))
         unit = "GFLOP/s" if point.kernel == "gemm" else "GB/s"
         table.row(str(point), f"{together:.0f} {unit}", f"{apart:.0f} {unit}",

@@ -15,7 +15,8 @@ Key = TypeVar("Key")
 Value = TypeVar("Value")
 
 
-def typical(runs: Sequence[dict[Key, Value]], seconds: Callable[[Value], float]) -> dict[Key, Value]:
+def typical(runs: Sequence[dict[Key, Value]],
+            seconds: Callable[[Value], float]) -> dict[Key, Value]:
     """For each key, the run with the median time."""
     return {key: sorted((run[key] for run in runs), key=seconds)[len(runs) // 2] for key in runs[0]}
 
@@ -81,11 +82,13 @@ def memory(fleetmark: Fleetmark, babelstream: Path | None, rounds: int) -> None:
 
 def arithmetic(fleetmark: Fleetmark, rounds: int) -> None:
     table.heading("Kernels bound by arithmetic")
-    groups = [([tuned("gemm", "f32", size) for size in (4096, 8192)], 0.90)]
+    groups = [([tuned("gemm", "f32", size) for size in (4096, 8192)], 0.90, rounds)]
     for precision in ("f32", "f64", "tf32", "bf16", "f16"):
-        groups.append(([Point("gemm", precision, size) for size in (1024, 2048, 4096, 8192)], 0.99))
-    for points, least in groups:
-        for point, (figure, seconds) in beside_vendor(fleetmark, points, rounds).items():
+        small = [Point("gemm", precision, size) for size in (1024, 2048, 4096)]
+        # The largest reach the power limit, at a moment that depends on what ran just before.
+        groups += [(small, 0.99, rounds), ([Point("gemm", precision, 8192)], 0.99, rounds + 2)]
+    for points, least, runs in groups:
+        for point, (figure, seconds) in beside_vendor(fleetmark, points, runs).items():
             work = f"{point}, {point.variant or 'vendor'}"
             table.speed(work, figure, "cuBLAS", seconds, least)
     chains = [tuned("fma", precision, 16384) for precision in ("f32", "f64")]

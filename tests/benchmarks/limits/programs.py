@@ -80,7 +80,7 @@ class Fleetmark:
         return float(re.findall(rf"([0-9.]+) {unit}", text)[0])
 
     def vendor_seconds(self, figures: dict[Point, Figure]) -> dict[Point, float]:
-        """Direct calls for the same points, over as many samples, so that both heat the card alike."""
+        """Direct calls for the same points and as many samples, which heats the card alike."""
         words = [word for p, figure in figures.items()
                  for word in (p.kernel, p.precision, p.size, figure.samples)]
         text, _ = timed([self.programs / "vendor_calls", *words])

@@ -23,7 +23,8 @@ def rate(figure: Figure, seconds: float) -> float:
 
 def describe(figure: Figure, seconds: float) -> str:
     if figure.flops > 4 * figure.bytes:
-        return f"{figure.flops / seconds / 1e12:.{2 if figure.flops / seconds < 1e13 else 1}f} TFLOP/s"
+        tera = figure.flops / seconds / 1e12
+        return f"{tera:.{2 if tera < 10 else 1}f} TFLOP/s"
     return f"{figure.bytes / seconds / 1e9:.0f} GB/s"
 
 
