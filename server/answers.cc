@@ -39,6 +39,13 @@ absl::StatusOr<Snapshot> LoadSnapshot(Database& db, const Selector& selector,
   return snapshot;
 }
 
+// Unless the selector names a mode, speeds are cold, but a fault in any mode counts.
+absl::StatusOr<Snapshot> LoadEvidence(Database& db, const Selector& selector, std::size_t runs) {
+  ASSIGN_OR_RETURN(Snapshot snapshot, LoadSnapshot(db, selector, runs));
+  if (selector.modes.empty()) snapshot.KeepOnlyColdSpeeds();
+  return snapshot;
+}
+
 // What a selector could have named, short enough for a status.
 absl::StatusOr<std::string> DescribeHistory(Database& db) {
   std::map<std::string, std::set<std::string>> values;
@@ -73,6 +80,7 @@ absl::StatusOr<std::string> DescribeHistory(Database& db) {
 
 absl::StatusOr<std::string> DescribeNoMatch(Database& db, const std::string& selector) {
   ASSIGN_OR_RETURN(const std::string history, DescribeHistory(db));
+  if (Trimmed(selector).empty()) return "no result has a speed in mode cold; " + history;
   return fmt::format("no result with a speed matches {}{}; {}", Quoted(selector),
                      absl::StrContains(Lowered(selector), "mode=") ? "" : " in mode cold", history);
 }
@@ -91,9 +99,9 @@ absl::StatusOr<Snapshot> LoadComparedSide(Database& db, const std::string& text,
 }
 
 absl::StatusOr<Snapshot> LoadChangedSide(Database& db, const std::string& text, absl::Time now) {
-  ASSIGN_OR_RETURN(const Selector selector, AnalysisSelector(db, text, now));
-  ASSIGN_OR_RETURN(Snapshot side, LoadSnapshot(db, selector));
-  if (side.series().empty()) return RefuseNoMatch(db, text);
+  ASSIGN_OR_RETURN(const Selector selector, ParseSelectorIn(db, text, now));
+  ASSIGN_OR_RETURN(Snapshot side, LoadEvidence(db, selector, kLatestRuns));
+  if (std::ranges::all_of(side.series(), &Series::IsBlank)) return RefuseNoMatch(db, text);
   ASSIGN_OR_RETURN(const std::set<std::string> retired, RetiredNodeNames(db));
   side.DropDevices([&](const SeenDevice& seen) { return retired.contains(seen.node); });
   return side;
@@ -118,14 +126,16 @@ absl::StatusOr<v1::FindOutliersResponse> AnswerOutliers(Store& store,
                                                         absl::Time now) {
   v1::FindOutliersResponse response;
   RETURN_IF_ERROR(store.Read([&](Database& db) -> absl::Status {
-    ASSIGN_OR_RETURN(const Selector whom, AnalysisSelector(db, request.selector(), now));
+    ASSIGN_OR_RETURN(const Selector whom, ParseSelectorIn(db, request.selector(), now));
     Selector peers = whom;
     peers.nodes = peers.devices = {};
     peers.device_indexes = {};
-    ASSIGN_OR_RETURN(Snapshot fleet, LoadSnapshot(db, peers, 1));
+    ASSIGN_OR_RETURN(Snapshot fleet, LoadEvidence(db, peers, 1));
     ASSIGN_OR_RETURN(const std::set<std::string> retired, RetiredNodeNames(db));
     DropDevicesOutOfService(fleet, retired);
-    response = FindOutliers(fleet, whom, request.include_all());
+    ASSIGN_OR_RETURN(std::vector<v1::Result> failures, LatestNodeFailures(db, whom));
+    std::erase_if(failures, [&](const v1::Result& one) { return retired.contains(one.node()); });
+    response = FindOutliers(fleet, whom, request.include_all(), failures);
     if (response.judged() + response.unjudged() == 0) {
       ASSIGN_OR_RETURN(*response.add_notes(), DescribeNoMatch(db, request.selector()));
     }

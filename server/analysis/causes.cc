@@ -79,9 +79,11 @@ std::vector<std::string> RecordedCauses(const Series& series, const RunCondition
 }
 
 std::string DescribeSeries(const Series& series) {
-  if (series.peer.empty()) return DescribePoint(*series.point);
-  return fmt::format("{} from {} to {}", DescribePoint(*series.point), series.device->device.id(),
-                     series.peer);
+  std::string text = DescribePoint(*series.point);
+  const v1::Mode mode = series.point->mode();
+  if (mode == v1::MODE_HOT || mode == v1::MODE_SOAK) text += fmt::format(" ({})", ModeName(mode));
+  if (series.peer.empty()) return text;
+  return fmt::format("{} from {} to {}", text, series.device->device.id(), series.peer);
 }
 
 v1::DeviceStanding StandingOf(const SeenDevice& seen) {

@@ -136,6 +136,59 @@ v1::DeviceStanding JudgeDevice(const SeenDevice& seen, const std::vector<PeerPla
   return standing;
 }
 
+// A floor needs no peers. It adds to the reason of a device that they already show to be slow.
+void HoldToFloors(const std::vector<PeerPlace>& places, v1::DeviceStanding& standing) {
+  if (standing.state() < v1::DeviceStanding::STATE_SLOW) return;
+  const Series* newest = nullptr;
+  for (const PeerPlace& place : places) {
+    const FaultyRun* miss = place.series->missed_floor;
+    if (miss != nullptr && (newest == nullptr || miss->time > newest->missed_floor->time)) {
+      newest = place.series;
+    }
+  }
+  if (newest == nullptr) return;
+  const FaultyRun& miss = *newest->missed_floor;
+  const std::string reason = fmt::format("missed a floor on {}{}{}", DescribeSeries(*newest),
+                                         miss.reason.empty() ? "" : ": ", miss.reason);
+  if (standing.state() == v1::DeviceStanding::STATE_SLOW) {
+    standing.set_reason(standing.reason() + "; " + reason);
+    return;
+  }
+  standing.set_state(v1::DeviceStanding::STATE_SLOW);
+  standing.set_reason(reason);
+  *standing.mutable_point() = PointWithPeer(*newest);
+  standing.set_result(miss.result);
+  standing.clear_time();
+  if (miss.time != absl::UnixEpoch()) *standing.mutable_time() = ToTimestamp(miss.time);
+  standing.clear_ratio();
+  standing.clear_peers();
+}
+
+// As with a device's failure, a later job that works on the node clears it.
+std::vector<v1::DeviceStanding> FailedNodes(const Snapshot& fleet,
+                                            const std::vector<v1::Result>& failures) {
+  std::map<std::string, const SeenDevice*> last_to_work;
+  for (const auto& [id, seen] : fleet.devices()) {
+    const SeenDevice*& last = last_to_work[seen.node];
+    if (last == nullptr || seen.working_time > last->working_time) last = &seen;
+  }
+  std::vector<v1::DeviceStanding> failed;
+  for (const v1::Result& failure : failures) {
+    const SeenDevice* last = last_to_work[failure.node()];
+    if (last != nullptr && last->working_time > FromTimestamp(failure.time()) &&
+        last->working_job != failure.job()) {
+      continue;
+    }
+    v1::DeviceStanding& standing = failed.emplace_back();
+    standing.set_node(failure.node());
+    standing.set_state(v1::DeviceStanding::STATE_FAILED);
+    standing.set_result(failure.id());
+    *standing.mutable_time() = failure.time();
+    standing.set_reason(ValidUtf8(failure.outcome().reason(), 300));
+  }
+  return failed;
+}
+
 bool IsAskedAbout(const SeenDevice& seen, const Selector& whom) {
   const v1::Device& device = seen.device;
   return (whom.nodes.empty() || whom.nodes.contains(seen.node)) &&
@@ -167,16 +220,22 @@ void DropDevicesOutOfService(Snapshot& fleet, const std::set<std::string>& retir
   });
 }
 
-v1::FindOutliersResponse FindOutliers(const Snapshot& fleet, const Selector& whom,
-                                      bool include_all) {
+v1::FindOutliersResponse FindOutliers(const Snapshot& fleet, const Selector& whom, bool include_all,
+                                      const std::vector<v1::Result>& node_failures) {
   const PeerPlaces placed = PlaceAmongPeers(fleet);
   v1::FindOutliersResponse response;
-  std::vector<v1::DeviceStanding> listed;
+  std::vector<v1::DeviceStanding> listed = FailedNodes(fleet, node_failures);
+  response.set_judged(listed.size());
   std::vector<std::string> outlier_nodes;
+  outlier_nodes.reserve(listed.size());
+  for (const v1::DeviceStanding& failed : listed) outlier_nodes.push_back(failed.node());
   std::map<std::string, std::vector<std::string>> unjudged_nodes_by_model;
   for (const auto& [seen, places] : placed.by_device) {
-    if (!IsAskedAbout(*seen, whom)) continue;
+    if (!IsAskedAbout(*seen, whom) ||
+        std::ranges::all_of(places, &Series::IsBlank, &PeerPlace::series))
+      continue;
     v1::DeviceStanding standing = JudgeDevice(*seen, places);
+    HoldToFloors(places, standing);
     const bool outlier = standing.state() <= v1::DeviceStanding::STATE_SLOW;
     if (standing.state() == v1::DeviceStanding::STATE_UNJUDGED) {
       response.set_unjudged(response.unjudged() + 1);

@@ -4,6 +4,7 @@
 
 #include <set>
 #include <string>
+#include <vector>
 
 #include "common/selector.h"
 #include "fleetmark/v1/analysis.pb.h"
@@ -16,9 +17,10 @@ namespace fleetmark {
 void DropDevicesOutOfService(Snapshot& fleet, const std::set<std::string>& retired_nodes);
 
 // Judges the devices that `whom` names by node and device against all of `fleet`. Only each series'
-// newest run counts.
-v1::FindOutliersResponse FindOutliers(const Snapshot& fleet, const Selector& whom,
-                                      bool include_all);
+// newest run counts. `node_failures` holds the newest failure without a device of each node that is
+// asked about.
+v1::FindOutliersResponse FindOutliers(const Snapshot& fleet, const Selector& whom, bool include_all,
+                                      const std::vector<v1::Result>& node_failures = {});
 
 }  // namespace fleetmark
 

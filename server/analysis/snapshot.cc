@@ -53,9 +53,7 @@ bool Snapshot::Add(const v1::Result& result) {
     const bool wrong = outcome.verdict() == v1::VERDICT_WRONG;
     if (series.runs.empty() &&
         (series.fault == nullptr || (wrong && series.fault->verdict != v1::VERDICT_WRONG))) {
-      series.fault = &faults_.emplace_back(
-          FaultyRun{result.id(), result.job(), FromTimestamp(result.time()), outcome.verdict(),
-                    Intern(ValidUtf8(outcome.reason(), 300))});
+      series.fault = NoteFault(result);
     }
     return true;
   }
@@ -66,6 +64,7 @@ bool Snapshot::Add(const v1::Result& result) {
   if (series.runs.size() >= runs_) return false;
   if (series.runs.empty()) {
     series.conditions = ConditionsOf(result);
+    if (HasFlag(outcome, "below_floor")) series.missed_floor = NoteFault(result);
   } else if (series.conditions.method != outcome.provenance().method() ||
              series.conditions.source != result.source() ||
              series.conditions.by_rate != (DeviceSizedWork(result) > 0)) {
@@ -78,6 +77,19 @@ bool Snapshot::Add(const v1::Result& result) {
 bool Snapshot::HasSpeeds() const {
   return std::any_of(series_.begin(), series_.end(),
                      [](const Series& series) { return !series.runs.empty(); });
+}
+
+void Snapshot::KeepOnlyColdSpeeds() {
+  for (Series& series : series_) {
+    if (series.point->mode() != v1::MODE_COLD) series.runs.clear();
+  }
+}
+
+const FaultyRun* Snapshot::NoteFault(const v1::Result& result) {
+  const v1::Outcome& outcome = result.outcome();
+  return &faults_.emplace_back(FaultyRun{result.id(), result.job(), FromTimestamp(result.time()),
+                                         outcome.verdict(),
+                                         Intern(ValidUtf8(outcome.reason(), 300))});
 }
 
 std::string_view Snapshot::Intern(const std::string& text) { return *texts_.insert(text).first; }

@@ -55,7 +55,7 @@ struct RunConditions {
   bool by_rate = false;
 };
 
-// A wrong, failed or timed-out result.
+// A result that is wrong, failed, timed out or missed a floor.
 struct FaultyRun {
   std::uint64_t result = 0;
   std::uint64_t job = 0;
@@ -91,6 +91,10 @@ struct Series {
   RunConditions conditions;
   // Set when a fault is newer than all of the runs. WRONG outranks newer failures.
   const FaultyRun* fault = nullptr;
+  // Set when the newest result that has a speed is flagged below_floor.
+  const FaultyRun* missed_floor = nullptr;
+
+  bool IsBlank() const { return runs.empty() && fault == nullptr && missed_floor == nullptr; }
 };
 
 // Pointers and views in what it returns last as long as it does, moves included.
@@ -109,6 +113,9 @@ class Snapshot {
   const std::map<std::string, SeenDevice, std::less<>>& devices() const { return devices_; }
   bool HasSpeeds() const;
 
+  // Leaves the series of other modes only their faults and missed floors.
+  void KeepOnlyColdSpeeds();
+
   // Drops the series of devices that `unwanted` picks.
   void DropDevices(const auto& unwanted) {
     std::erase_if(series_, [&](const Series& series) { return unwanted(*series.device); });
@@ -118,6 +125,7 @@ class Snapshot {
  private:
   std::string_view Intern(const std::string& text);
   const SeenDevice& NoteDevice(const v1::Result& result);
+  const FaultyRun* NoteFault(const v1::Result& result);
   Series& SeriesOf(const v1::Result& result);
   RunConditions ConditionsOf(const v1::Result& result);
 

@@ -174,6 +174,25 @@ absl::Status VisitSeries(Database& db, const Selector& selector, const SeriesVis
   return VisitSeries(db, selector, scope, visit);
 }
 
+absl::StatusOr<std::vector<v1::Result>> LatestNodeFailures(Database& db, const Selector& selector) {
+  Condition condition = SelectorCondition(selector);
+  condition.And("verdict = ?", {std::int64_t{v1::VERDICT_FAILED}});
+  Query rows =
+      db.Select(SelectResults(false) + "INDEXED BY results_by_device WHERE device = '' AND " +
+                condition.sql + " ORDER BY time DESC, id DESC");
+  condition.BindTo(rows);
+  std::set<std::string> nodes;
+  std::vector<v1::Result> failures;
+  while (rows.Next()) {
+    v1::Result result;
+    ReadResult(rows, result);
+    if (!result.excluded() && nodes.insert(result.node()).second)
+      failures.push_back(std::move(result));
+  }
+  RETURN_IF_ERROR(rows.status());
+  return failures;
+}
+
 absl::StatusOr<std::set<std::string>> RetiredNodeNames(Database& db) {
   ASSIGN_OR_RETURN(const std::vector<std::string> names,
                    FirstColumn(db.Select("SELECT name FROM nodes WHERE retired")));

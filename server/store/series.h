@@ -38,6 +38,9 @@ absl::Status VisitSeries(Database& db, const Selector& selector, const SeriesSco
 // The same, over the selector's whole scope.
 absl::Status VisitSeries(Database& db, const Selector& selector, const SeriesVisitor& visit);
 
+// Each node's newest matching failure that names no device, such as that it shows too few.
+absl::StatusOr<std::vector<v1::Result>> LatestNodeFailures(Database& db, const Selector& selector);
+
 absl::StatusOr<std::set<std::string>> RetiredNodeNames(Database& db);
 
 // Every driver version, and every tag, that a result has had.

@@ -135,7 +135,9 @@ absl::StatusOr<web::FleetView> ViewFleet(const ViewSources& sources, const ViewS
                      AnswerOutliers(sources.store, request, scope.now));
     for (const v1::DeviceStanding& standing : found.devices()) {
       const Tile tile = StandingTile(standing);
-      Tile& kept = tiles.try_emplace(tile.device(), tile).first->second;
+      // A failure of the node itself has no device.
+      const std::string& key = tile.device().empty() ? tile.node() : tile.device();
+      Tile& kept = tiles.try_emplace(key, tile).first->second;
       if (tile.state() < kept.state()) kept = tile;
     }
     // Without devices, the note lists all of the history, which is not a report's to tell.

@@ -74,6 +74,18 @@ class StoredHistory : public ::testing::Test {
     return AnswerCompare(*store_, request, absl::UnixEpoch());
   }
 
+  v1::FindOutliersResponse Outliers(const std::string& selector = "") {
+    v1::FindOutliersRequest request;
+    request.set_selector(selector);
+    return Accepted(AnswerOutliers(*store_, request, absl::UnixEpoch()));
+  }
+
+  static v1::Result Soak(const MadeUpRun& run, int second) {
+    v1::Result result = MadeUpResult(run, second);
+    result.mutable_point()->set_mode(v1::MODE_SOAK);
+    return result;
+  }
+
   // Counts SQLite's instructions on the one connection that reads.
   int StepsOf(const std::function<void()>& query) {
     const auto watch = [&](int (*count)(void*), int* steps) {
@@ -153,6 +165,73 @@ TEST_F(StoredHistory, ASelectorThatMatchesNothingIsToldWhatThereIs) {
   EXPECT_THAT(Refusal(Compare("H100", "A100")),
               AllOf(HasSubstr("INVALID_ARGUMENT"), HasSubstr("\"A100\""),
                     HasSubstr("model=NVIDIA H100; node=node-d0; backend=cuda; kernel=gemm")));
+}
+
+TEST_F(StoredHistory, AFaultCountsInEveryModeAndASpeedOnlyWhenCold) {
+  std::vector<v1::Result> before;
+  for (const char* device : {"d0", "d1", "d2", "d3", "d4", "d5"}) {
+    before.push_back(MadeUpResult({.device = device}, 1));
+    before.push_back(Soak({.device = device}, 2));
+  }
+  Accepted(Import(before));
+  Accepted(Import({Soak({.device = "d1", .verdict = v1::VERDICT_WRONG}, 10),
+                   Soak({.device = "d2", .verdict = v1::VERDICT_FAILED}, 10),
+                   Soak({.device = "d3", .speed = 0.5}, 10), Soak({.device = "soaked"}, 10)}));
+  EXPECT_EQ(Outliers().hostlist(), "node-d[1-2]");
+  EXPECT_EQ(Outliers().unjudged(), 0);
+  EXPECT_EQ(Outliers("mode=cold").hostlist(), "");
+  EXPECT_EQ(Outliers("mode=soak").hostlist(), "node-d[1-3]");
+
+  v1::FindChangesRequest request;
+  request.set_before("job=1");
+  request.set_after("job=2");
+  const auto changes = Accepted(AnswerChanges(*store_, request, absl::UnixEpoch()));
+  EXPECT_EQ(changes.broken_size(), 2);
+  EXPECT_THAT(changes.changes(), IsEmpty());
+
+  Accepted(Import({Soak({.device = "d1"}, 20), Soak({.device = "d2"}, 20)}));
+  EXPECT_EQ(Outliers().hostlist(), "");
+}
+
+TEST_F(StoredHistory, AMissedFloorIsListedWithoutPeersUntilItsPointIsMeasuredAgain) {
+  std::vector<v1::Result> missed = {MadeUpResult({}, 1), Soak({.device = "d1"}, 1)};
+  for (v1::Result& result : missed) {
+    result.mutable_outcome()->add_flags("below_floor");
+    result.mutable_outcome()->set_reason("too slow");
+  }
+  Accepted(Import(missed));
+  Accepted(Import(Runs({.kernel = "triad"}, 1, 2)));
+  const v1::FindOutliersResponse found = Outliers();
+  ASSERT_EQ(found.hostlist(), "node-d[0-1]");
+  EXPECT_EQ(found.devices(1).state(), v1::DeviceStanding::STATE_SLOW);
+  EXPECT_THAT(found.devices(1).reason(),
+              AllOf(HasSubstr("missed a floor on gemm"), HasSubstr("(soak): too slow")));
+  Accepted(Import({MadeUpResult({}, 3), Soak({.device = "d1"}, 3)}));
+  EXPECT_EQ(Outliers().hostlist(), "");
+}
+
+TEST_F(StoredHistory, ANodeThatShowsTooFewDevicesIsListedUntilALaterJobWorksOnIt) {
+  Accepted(Import({MadeUpResult({.verdict = v1::VERDICT_FAILED}, 1), MadeUpResult({}, 2)}));
+  // An import cannot hold a result without a device.
+  ASSERT_TRUE(store_
+                  ->Write([](Database& db) {
+                    return db.Run("UPDATE results SET device = '' WHERE time = 1000000");
+                  })
+                  .ok());
+  const v1::FindOutliersResponse found = Outliers();
+  ASSERT_EQ(found.hostlist(), "node-d0");
+  EXPECT_EQ(found.devices(0).state(), v1::DeviceStanding::STATE_FAILED);
+  EXPECT_EQ(Outliers("node=other").hostlist(), "");
+  Accepted(Import(Runs({.device = "d1"}, 1, 3)));
+  EXPECT_EQ(Outliers().hostlist(), "node-d0");
+  Accepted(Import(Runs({}, 1, 4)));
+  EXPECT_EQ(Outliers().hostlist(), "");
+}
+
+TEST_F(StoredHistory, OutliersOfAnEmptyHistoryQuotesNoSelector) {
+  EXPECT_THAT(
+      Outliers().notes(),
+      ElementsAre(HasSubstr("no result has a speed in mode cold; the history has no speed")));
 }
 
 TEST_F(StoredHistory, ASecondImportAddsOnlyWhatIsNew) {
