@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,25 @@ std::string FindingWord(v1::Ratio::Finding finding) {
   return EnumWord(v1::Ratio::Finding_Name(finding));
 }
 
+// One row a device: a fault outranks a change of speed, and has no ratio.
+std::vector<v1::FindChangesResponse::Change> ChangedDevices(const v1::FindChangesResponse& reply) {
+  std::vector<v1::FindChangesResponse::Change> changes;
+  std::set<std::string> broken_ids;
+  for (const v1::DeviceStanding& broken : reply.broken()) {
+    broken_ids.insert(broken.device().id());
+    v1::FindChangesResponse::Change& change = changes.emplace_back();
+    change.set_node(broken.node());
+    *change.mutable_device() = broken.device();
+    *change.mutable_point() = broken.point();
+    change.set_finding(v1::Ratio::FINDING_SLOWER);
+    change.set_reason(broken.reason());
+  }
+  for (const v1::FindChangesResponse::Change& change : reply.changes()) {
+    if (!broken_ids.contains(change.device().id())) changes.push_back(change);
+  }
+  return changes;
+}
+
 void WriteChangedDevices(const v1::FindChangesResponse& reply, const Session& session) {
   using Fit = Column::Fit;
   const std::unique_ptr<RowWriter> writer = session.MakeWriter({{"node", "NODE"},
@@ -28,11 +48,11 @@ void WriteChangedDevices(const v1::FindChangesResponse& reply, const Session& se
                                                                 {"precision", ""},
                                                                 {"size", ""},
                                                                 {"reason", "REASON", Fit::kWrap}});
-  for (const v1::FindChangesResponse::Change& change : reply.changes()) {
+  for (const v1::FindChangesResponse::Change& change : ChangedDevices(reply)) {
     writer->Add({change.node(), change.device().id(), change.device().model(),
-                 change.point().kernel(), RatioCell(change.ratio()), FindingWord(change.finding()),
-                 IndexCell(change.device()), change.point().precision(),
-                 FormatSize(change.point().size()), change.reason()});
+                 change.point().kernel(), change.ratio() > 0 ? RatioCell(change.ratio()) : Cell(),
+                 FindingWord(change.finding()), IndexCell(change.device()),
+                 change.point().precision(), FormatSize(change.point().size()), change.reason()});
   }
   writer->Finish();
 }

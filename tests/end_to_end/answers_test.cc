@@ -86,6 +86,20 @@ TEST_F(Answers, ChangesPairsByDriverOrByDate) {
   EXPECT_THAT(mistake.err, HasSubstr("driver=550.54.15, 580.65.06"));
 }
 
+TEST_F(Answers, ChangesGivesARowToADeviceThatIsNowWrong) {
+  ImportSweep("2026-03-01", "550.54", {1});
+  const std::string later = cluster_.folder().Write(
+      "later.csv",
+      "time,node,device,model,backend,kernel,precision,size,median_s,driver,verdict,reason\n"
+      "2026-03-02,gpu01,GPU-1,Example X1,cuda,gemm,f32,1024,,580.65,wrong,a bit flipped\n");
+  ASSERT_EQ(Csv({"import", later}).status, 0);
+  const Finished changes = Csv({"changes", "driver=550", "driver=580"});
+  EXPECT_EQ(changes.status, 1);
+  EXPECT_THAT(changes.Column("ratio"), ElementsAre(""));
+  EXPECT_THAT(changes.Column("verdict"), ElementsAre("slower"));
+  EXPECT_THAT(changes.Column("reason"), ElementsAre(HasSubstr("a bit flipped")));
+}
+
 TEST_F(Answers, AFileWithOneBadLineAddsNothingAndTheNextFileStillDoes) {
   std::string text = "node,kernel,size,median_s\n";
   for (int i = 1; i <= 3000; ++i) text += fmt::format("n,dot,{},1\n", i);
