@@ -101,7 +101,7 @@ class NodesCommand : public Command {
           return true;
         }));
     writer->Finish();
-    if (!has_nodes) Say(nodes_.empty() ? "no nodes yet; start workerd on each" : "no node matches");
+    if (!has_nodes) RETURN_IF_ERROR(SayWhyNone(session, request));
     if (session.format() != Format::kTable) return ExitCode::kOk;
     for (const auto& [problem, nodes] : nodes_by_problem) {
       std::cout << TerminalSafe(fmt::format("on {}, module {}", FoldHostlist(nodes), problem))
@@ -111,6 +111,26 @@ class NodesCommand : public Command {
   }
 
  private:
+  absl::Status SayWhyNone(Session& session, v1::ListNodesRequest request) const {
+    request.set_include_retired(true);
+    request.clear_page_token();
+    bool has_retired = false;
+    RETURN_IF_ERROR(session.ForEachPage(&v1::Jobs::Stub::ListNodes, request,
+                                        [&](const v1::ListNodesResponse& page) {
+                                          has_retired = !page.nodes().empty();
+                                          return false;
+                                        }));
+    if (has_retired) {
+      Say(
+          fmt::format("every node{} is retired; --retired lists them, and `benchctl retire --undo` "
+                      "brings one back",
+                      nodes_.empty() ? "" : " that matches"));
+    } else {
+      Say(nodes_.empty() ? "no nodes yet; start workerd on each" : "no node matches");
+    }
+    return absl::OkStatus();
+  }
+
   std::vector<std::string> nodes_;
   bool retired_ = false;
 };

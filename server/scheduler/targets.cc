@@ -15,6 +15,9 @@
 namespace fleetmark {
 namespace {
 
+constexpr const char* kAllRetired =
+    "every node is retired; `benchctl retire --undo` brings one back";
+
 bool HasLabels(const NodeLabels& labels, const v1::Target& target) {
   for (const auto& [key, value] : target.labels()) {
     const auto label = labels.find(key);
@@ -66,6 +69,7 @@ absl::StatusOr<std::vector<std::string>> CandidateNodes(const Fleet& fleet,
   const v1::Target& target = request.target();
   if (!target.nodes().empty()) return NamedNodes(fleet, request);
   std::vector<std::string> names = ActiveNodes(fleet);
+  if (names.empty() && !fleet.nodes().empty()) return absl::NotFoundError(kAllRetired);
   if (names.empty()) {
     return absl::NotFoundError("there are no nodes; start workerd on one, or use --local");
   }
@@ -167,7 +171,8 @@ absl::Status UnknownNodes(const Fleet& fleet, const std::vector<std::string>& na
   } else if (!known.empty()) {
     absl::StrAppend(&message, "; the known ones are ", BriefHostlist(known));
   } else {
-    absl::StrAppend(&message, "; no worker has connected yet");
+    absl::StrAppend(&message, "; ",
+                    fleet.nodes().empty() ? "no worker has connected yet" : kAllRetired);
   }
   return absl::NotFoundError(message);
 }

@@ -215,6 +215,13 @@ TEST_F(FleetTest, RetiringHidesANodeFromSweepsAndForgetsItsVanishedCards) {
   EXPECT_THAT(StatesOf("n1"), ElementsAre("GPU-n1-0 idle", "n1/cpu idle"));
 }
 
+TEST_F(FleetTest, ASweepOfAFleetThatIsAllRetiredSaysSo) {
+  Attach({});
+  SetRetired("n1", true);
+  const auto refused = TrySubmit("target { all: true } point_sets { kernels: 'scan' }");
+  EXPECT_THAT(std::string(refused.status().message()), HasSubstr("every node is retired"));
+}
+
 TEST_F(FleetTest, ListingsPageInNaturalOrderAndGroupNodesByWhatTheyCanRun) {
   for (const char* node : {"n10", "n2", "n9"}) Attach({.node = node});
   Attach({.node = "n3", .gpus = 0});
