@@ -12,6 +12,7 @@
 #include "client/output/result_writer.h"
 #include "client/progress.h"
 #include "common/attention.h"
+#include "common/rates.h"
 #include "fleetmark/v1/jobs.grpc.pb.h"
 #include "fmt/format.h"
 
@@ -102,7 +103,10 @@ class Follower {
     for (const v1::Result& result : response.results()) {
       request_.set_after_sequence(result.sequence());
       summary_.Add(result);
-      if (!only_trouble_ || NeedsAttention(result.outcome())) writer_->Add(result);
+      if (!only_trouble_ || NeedsAttention(result.outcome()) ||
+          HasFlag(result.outcome(), "floor_not_judged")) {
+        writer_->Add(result);
+      }
     }
     writer_->Flush();
   }

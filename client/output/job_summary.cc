@@ -10,6 +10,7 @@
 #include "common/durations.h"
 #include "common/hostlist.h"
 #include "common/names.h"
+#include "common/rates.h"
 #include "common/text.h"
 #include "common/timestamps.h"
 #include "fmt/format.h"
@@ -47,6 +48,9 @@ void JobSummary::Add(const v1::Result& result) {
     nodes_by_trouble_[is_slow ? "below floor" : VerdictName(outcome.verdict())].insert(
         result.node());
     ++(LeavesIncomplete(outcome.verdict()) ? counts.unfinished : counts.failed);
+  } else if (HasFlag(outcome, "floor_not_judged")) {
+    nodes_by_trouble_["not judged"].insert(result.node());
+    ++counts.unfinished;
   } else if (HasSpeed(outcome.verdict())) {
     measured_nodes_.insert(result.node());
     ++counts.passed;

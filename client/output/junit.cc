@@ -52,7 +52,7 @@ class JunitWriter : public ResultWriter {
       // A node that never answered must not look like a pass.
       ++node.errors;
       body = fmt::format(R"(<error type="{}" message="{}"/>)", verdict, reason);
-    } else if (!HasSpeed(outcome.verdict())) {
+    } else if (!HasSpeed(outcome.verdict()) || HasFlag(outcome, "floor_not_judged")) {
       ++node.skipped;
       body = fmt::format(R"(<skipped message="{}: {}"/>)", verdict, reason);
     }

@@ -12,40 +12,52 @@
 namespace fleetmark {
 namespace {
 
-// Empty when the outcome reaches the floor, or has no such figure.
-std::string Shortfall(const v1::Floor& floor, const v1::Outcome& outcome) {
-  const auto judge = [](bool measured, double value, double least, const char* unit) {
-    if (!measured || value >= least) return std::string();
-    return absl::StrFormat("%.6g%s is below the floor of %.6g%s", value, unit, least, unit);
-  };
+// A floor beside the figure that it is for.
+struct FloorCheck {
+  bool measured = false;
+  double value = 0;
+  double least = 0;
+  const char* unit = "";
+};
+
+FloorCheck CheckOf(const v1::Floor& floor, const v1::Outcome& outcome) {
   switch (floor.least_case()) {
     case v1::Floor::kGbPerS:
-      return judge(outcome.has_gb_per_s(), outcome.gb_per_s(), floor.gb_per_s(), " GB/s");
+      return {outcome.has_gb_per_s(), outcome.gb_per_s(), floor.gb_per_s(), " GB/s"};
     case v1::Floor::kGflopPerS:
-      return judge(outcome.has_gflop_per_s(), outcome.gflop_per_s(), floor.gflop_per_s(),
-                   " GFLOP/s");
+      return {outcome.has_gflop_per_s(), outcome.gflop_per_s(), floor.gflop_per_s(), " GFLOP/s"};
     case v1::Floor::kPctOfPeak:
-      return judge(outcome.has_pct_of_peak(), outcome.pct_of_peak(), floor.pct_of_peak(),
-                   "% of peak");
-    case v1::Floor::kSustainedRatio:
-      return judge(outcome.has_soak(), outcome.soak().sustained_ratio(), floor.sustained_ratio(),
-                   " of initial speed");
+      return {outcome.has_pct_of_peak(), outcome.pct_of_peak(), floor.pct_of_peak(), "% of peak"};
     default:
-      return "";
+      return {outcome.has_soak(), outcome.soak().sustained_ratio(), floor.sustained_ratio(),
+              " of initial speed"};
   }
 }
 
-// Returns whether the result missed one.
+// Returns whether the result missed one. A floor that cannot be judged is no evidence against the
+// device, but must not look like a pass either.
 bool ApplyFloors(const v1::PointSet& set, v1::Result& result) {
   v1::Outcome& outcome = *result.mutable_outcome();
   if (outcome.verdict() != v1::VERDICT_OK) return false;
+  std::string unjudged;
   for (const v1::Floor& floor : set.floors()) {
     if (!floor.model().empty() && !ModelMatches(floor.model(), result.device().model())) continue;
-    const std::string shortfall = Shortfall(floor, outcome);
-    if (shortfall.empty()) continue;
-    outcome.set_reason(shortfall);
-    if (!HasFlag(outcome, "below_floor")) outcome.add_flags("below_floor");
-    return true;
+    const auto [measured, value, least, unit] = CheckOf(floor, outcome);
+    if (!measured) {
+      unjudged = absl::StrFormat("the floor of %.6g%s was not judged: %s", least, unit,
+                                 floor.has_pct_of_peak()
+                                     ? "no peak is known for this point"
+                                     : result.point().kernel() + " has no such figure");
+    } else if (value < least) {
+      outcome.set_reason(
+          absl::StrFormat("%.6g%s is below the floor of %.6g%s", value, unit, least, unit));
+      if (!HasFlag(outcome, "below_floor")) outcome.add_flags("below_floor");
+      return true;
+    }
+  }
+  if (!unjudged.empty()) {
+    outcome.set_reason(unjudged);
+    outcome.add_flags("floor_not_judged");
   }
   return false;
 }

@@ -100,6 +100,31 @@ TEST_F(CommandTest, AMissedFloorIsEvidenceInEveryFormat) {
   EXPECT_EQ(job.status, 1) << job;
   EXPECT_THAT(job.out, HasSubstr(R"(<failure type="below_floor")"));
   EXPECT_THAT(job.err, HasSubstr("1 ok (1 below floor)"));
+  EXPECT_EQ(cluster_.Benchctl({"outliers"}).status, 1);
+}
+
+TEST_F(CommandTest, AFloorThatCannotBeJudgedIsNeitherAPassNorEvidence) {
+  const std::string suite = cluster_.folder().Write("copy.toml", R"(
+    [[points]]
+    kernel = "copy"
+    sizes = 100
+    samples = 2
+    cache = "hot"
+    floors = [{ gflop_per_s = 1e6 }])");
+  const Finished job = cluster_.Benchctl({"submit", "--suite", suite, "--format", "junit"});
+  EXPECT_EQ(job.status, 0) << job;
+  EXPECT_THAT(job.out, HasSubstr("<skipped"));
+  EXPECT_THAT(job.out, HasSubstr("was not judged: copy has no such figure"));
+}
+
+TEST_F(CommandTest, OutliersListsANodeThatShowsTooFewDevices) {
+  const Finished job =
+      cluster_.Benchctl({"submit", "--kernel", "saxpy", "--sizes", "100", "--samples", "2",
+                         "--cache", "hot", "--expect-devices", "64"});
+  EXPECT_EQ(job.status, 1) << job;
+  const Finished outliers = cluster_.Benchctl({"outliers", "--format", "csv"});
+  EXPECT_EQ(outliers.status, 1) << outliers;
+  EXPECT_THAT(outliers.out, HasSubstr("not the 64 expected"));
 }
 
 TEST_F(CommandTest, ASuitesUnknownKernelIsNamedWithItsLine) {
@@ -142,6 +167,7 @@ TEST_F(CommandTest, ASweepEndsWithHostlistsAndARetiredNodeStaysOut) {
   EXPECT_THAT(cluster_.Benchctl(SmallJob({"--label", "rack=7"})).Column("node"), ElementsAre("n1"));
   EXPECT_EQ(cluster_.Benchctl(SmallJob({"--node", "n1", "--expect-devices", "8"})).status, 1);
   EXPECT_EQ(cluster_.Benchctl({"retire", "n1"}).status, 0);
+  EXPECT_THAT(cluster_.Benchctl({"nodes", "n1"}).err, HasSubstr("is retired"));
   EXPECT_THAT(cluster_.Benchctl(SmallJob({"--all"})).Column("node"), ElementsAre("n2"));
 }
 

@@ -234,6 +234,18 @@ TEST_F(PlannerTest, AResultBelowItsModelsFloorStaysOkAndIsFlaggedAndCounted) {
   EXPECT_EQ(JobOf(job).below_floor(), 1);
 }
 
+TEST_F(PlannerTest, AFloorOnAFigureThatTheResultLacksIsNeitherAPassNorEvidence) {
+  const SessionId worker = Attach({});
+  const auto job = Submit("point_sets { kernels: 'sgemm' floors { gflop_per_s: 1e6 } }");
+  v1::WorkerMessage report = MakeReport(TakeTask(worker), 0, 0.002);
+  report.mutable_report()->mutable_outcome()->clear_flops();
+  Send(worker, report);
+  const v1::Outcome outcome = ResultsOf(job).at(0).outcome();
+  EXPECT_THAT(outcome.flags(), UnorderedElementsAre("floor_not_judged"));
+  EXPECT_EQ(outcome.reason(), "the floor of 1e+06 GFLOP/s was not judged: gemm has no such figure");
+  EXPECT_EQ(JobOf(job).below_floor(), 0);
+}
+
 TEST_F(PlannerTest, ALongListIsSplitSoThatEachTaskFitsAMessage) {
   const SessionId worker = Attach({});
   std::string sizes;
