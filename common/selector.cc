@@ -132,6 +132,19 @@ class SelectorBuilder {
     return (counts_[key] += values) > kMaxSelectorValues ? TooManyValues(key) : absl::OkStatus();
   }
 
+  // Tables show a device as NODE:INDEX or NODE:cpu, which would match nothing.
+  absl::Status RefuseTableName(const std::string& word) const {
+    const std::size_t colon = word.rfind(':');
+    if (colon == std::string::npos || !context_.is_node) return absl::OkStatus();
+    const std::string node = word.substr(0, colon);
+    const std::string place = Lowered(word.substr(colon + 1));
+    if ((place != "cpu" && !ParseDigits(place)) || !context_.is_node(node)) return absl::OkStatus();
+    return absl::InvalidArgumentError(
+        fmt::format("{} is how tables show a device; in a selector, write {}", Quoted(word),
+                    place == "cpu" ? fmt::format("device={}/cpu", node)
+                                   : fmt::format("node={},device={}", node, place)));
+  }
+
   absl::Status AddValue(const std::string& key, const std::string& value) {
     if (key == "backend") {
       ASSIGN_OR_RETURN(selector_.backends.emplace_back(), ParseBackend(value));
@@ -151,6 +164,7 @@ class SelectorBuilder {
       const bool open = name.precision.empty() && context_.find_alias;
       selector_.kernels.push_back(open ? context_.find_alias(name.kernel).value_or(name) : name);
     } else if (key == "device") {
+      RETURN_IF_ERROR(RefuseTableName(value));
       selector_.devices.insert(value);
       const std::optional<std::uint64_t> index = ParseDigits(value);
       if (index && *index <= std::numeric_limits<std::uint32_t>::max()) {
@@ -196,6 +210,7 @@ class SelectorBuilder {
         return absl::InvalidArgumentError(
             fmt::format("selector term {} has no key; write key=value", Quoted(word)));
       }
+      RETURN_IF_ERROR(RefuseTableName(word));
       const bool node = context_.is_node && context_.is_node(word);
       RETURN_IF_ERROR(node ? AddNodes(word) : Add({"model", word}));
     }

@@ -114,6 +114,12 @@ TEST(SelectorText, ABareWordIsANodeElseAModel) {
   EXPECT_THAT(selector.backends, ElementsAre("cuda"));
 }
 
+TEST(SelectorText, ADeviceAsTablesShowItIsRefusedWithItsSelector) {
+  EXPECT_THAT(Refusal(SelectorOf("device=gpu02:1")), HasSubstr("write node=gpu02,device=1"));
+  EXPECT_THAT(Refusal(SelectorOf("gpu02:cpu")), HasSubstr("write device=gpu02/cpu"));
+  EXPECT_THAT(Accepted(SelectorOf("device=cuda:0")).devices, ElementsAre("cuda:0"));
+}
+
 TEST(SelectorText, SpacesPartTermsExceptInFreeText) {
   EXPECT_TRUE(PicksTheSample("A100 kernel=gemm size=1024 2048"));
   EXPECT_THAT(Accepted(SelectorOf("tag=try size=4")).tags, ElementsAre("try size=4"));
