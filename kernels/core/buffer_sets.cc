@@ -1,6 +1,7 @@
 #include "kernels/core/buffer_sets.h"
 
 #include <algorithm>
+#include <bit>
 #include <string>
 
 #include "kernels/core/errors.h"
@@ -11,19 +12,24 @@
 namespace fleetmark::kernels {
 namespace {
 
-// A page, so that every array also starts on one.
-constexpr uint64_t kGuardBytes = 4096;
 constexpr uint64_t kCachesToOutgrow = 8;
 constexpr uint64_t kMostSets = 128;
 // Any seed does, as long as no kernel is likely to write these values.
 constexpr uint64_t kGuardSeed = 0x6775617264;
 
+// The least length of an array's guards, which is also its alignment. Large arrays get more,
+// because a matrix whose rows straddle DRAM's stripes multiplies 2% slower than one fresh from an
+// allocator.
+uint64_t GuardBytes(const Array& array) {
+  return std::clamp<uint64_t>(std::bit_floor(array.bytes() / 16), 4 << 10, 256 << 10);
+}
+
 uint64_t StrideOf(const Array& array) {
-  return Times(CeilDiv(array.bytes(), kGuardBytes) + 1, kGuardBytes);
+  return Times(CeilDiv(array.bytes(), GuardBytes(array)) + 1, GuardBytes(array));
 }
 
 uint64_t ReservationOf(const Array& array, uint64_t sets) {
-  return Plus(kGuardBytes, Times(StrideOf(array), sets));
+  return Plus(GuardBytes(array), Times(StrideOf(array), sets));
 }
 
 bool IsOnHost(const Array& array) { return Buffer{.placement = array.placement}.on_host(); }
@@ -82,7 +88,7 @@ BufferSets::BufferSets(Device& device, const Workload& workload, bool cold)
   launches_.resize(count);
   for (size_t array = 0; array < arrays_.size(); ++array) {
     for (uint64_t set = 0; set < count; ++set) {
-      const uint64_t start = kGuardBytes + set * StrideOf(arrays_[array]);
+      const uint64_t start = GuardBytes(arrays_[array]) + set * StrideOf(arrays_[array]);
       sets_[set].push_back(reserved_[array].Slice(start, arrays_[array].bytes()));
     }
   }
@@ -185,8 +191,8 @@ void BufferSets::FillWith(const Buffer& buffer, const Array& contents) {
 
 Buffer BufferSets::Guard(size_t array, uint64_t set) const {
   const uint64_t stride = StrideOf(arrays_[array]);
-  const uint64_t length = set == 0 ? kGuardBytes : stride - arrays_[array].bytes();
-  return reserved_[array].Slice(kGuardBytes + set * stride - length, length);
+  const uint64_t length = set == 0 ? GuardBytes(arrays_[array]) : stride - arrays_[array].bytes();
+  return reserved_[array].Slice(GuardBytes(arrays_[array]) + set * stride - length, length);
 }
 
 Array BufferSets::GuardContents(size_t array, const Buffer& guard) const {

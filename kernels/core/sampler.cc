@@ -20,7 +20,8 @@ constexpr uint64_t kMostInPlaceLaunches = 1024;
 constexpr double kWarmUpS = 0.01;
 constexpr uint64_t kLeastSamples = 10;
 constexpr double kWantedUncertainty = 0.002;
-constexpr double kSamplingBudgetS = 0.06;
+// Short enough to end before a card's power limit slows it, which would drag the median along.
+constexpr double kSamplingBudgetS = 0.05;
 
 void Append(std::vector<double>& samples, const std::vector<double>& more) {
   samples.insert(samples.end(), more.begin(), more.end());
@@ -87,7 +88,7 @@ std::vector<double> Sampler::TakeUntilKnown() {
   std::vector<double> samples = Take(kLeastSamples);
   // Testing only at doubling counts keeps a lucky stretch from ending the run.
   while (Uncertainty(Summarize(samples)) > kWantedUncertainty &&
-         SecondsOf(samples) < kSamplingBudgetS && samples.size() < 1000) {
+         2 * SecondsOf(samples) <= kSamplingBudgetS && samples.size() < 1000) {
     Append(samples, Take(samples.size()));
   }
   return samples;

@@ -52,12 +52,17 @@ void RunExactPass(const Kernel& kernel, Problem problem, BufferSets& sets, Sampl
   }
 }
 
+// A driver goes on naming a reason for a while after the clock has recovered.
+bool IsThrottled(const Sensors& sensors) {
+  const bool at_full_clock = sensors.core_clock_mhz && sensors.max_core_clock_mhz &&
+                             *sensors.core_clock_mhz >= *sensors.max_core_clock_mhz;
+  return !sensors.throttle_reasons.empty() && !at_full_clock;
+}
+
 void Flag(Outcome& outcome, bool cached) {
-  bool throttled = !outcome.sensors.throttle_reasons.empty();
+  bool throttled = IsThrottled(outcome.sensors);
   if (outcome.soak) {
-    for (const Soak::Round& round : outcome.soak->rounds) {
-      throttled |= !round.sensors.throttle_reasons.empty();
-    }
+    for (const Soak::Round& round : outcome.soak->rounds) throttled |= IsThrottled(round.sensors);
   }
   if (cached) outcome.flags.emplace_back("cached");
   if (Uncertainty(outcome.timing->summary) > kNoisyUncertainty) outcome.flags.emplace_back("noisy");

@@ -59,8 +59,8 @@ FLEETMARK_ANYWHERE constexpr uint32_t Draw(uint64_t state) {
 // A draw times this lies in [0, 1).
 template <typename T>
 inline constexpr T kDrawToUnit = std::is_same_v<T, float>
-                                     ? T(0x1p-32 * (1 - 0x1p-23))
-                                     : T((1 - 1 / 4294967295.0) / 4294967295.0);
+                                     ? static_cast<T>(0x1p-32 * (1 - 0x1p-23))
+                                     : static_cast<T>((1 - 1 / 4294967295.0) / 4294967295.0);
 
 // The map from a draw to a column's value, or from a value to [-1, 1], as one multiply-add.
 template <typename T>

@@ -110,7 +110,7 @@ TEST_F(Loop, StopsAtTenSamplesWhenTheyAgree) {
 TEST_F(Loop, DoublesItsSamplesUntilTheBudgetEndsAndThenSaysNoisy) {
   device_.launch_s = [](int sample) { return sample % 2 == 0 ? 0.0010 : 0.0012; };
   const Outcome outcome = Run();
-  EXPECT_EQ(outcome.timing->samples_s.size(), 80);
+  EXPECT_EQ(outcome.timing->samples_s.size(), 40);
   EXPECT_THAT(outcome.flags, ElementsAre("noisy"));
 }
 
@@ -152,6 +152,12 @@ TEST_F(Loop, KeepsAndFlagsThrottledSamples) {
   const Outcome outcome = Run();
   EXPECT_EQ(outcome.timing->samples_s.size(), 10);
   EXPECT_THAT(outcome.flags, ElementsAre("throttled"));
+}
+
+TEST_F(Loop, DoesNotFlagAReasonThatOutlastsTheSlowdown) {
+  device_.sensors = {
+      .core_clock_mhz = 1980, .max_core_clock_mhz = 1980, .throttle_reasons = {"power_cap"}};
+  EXPECT_THAT(Run().flags, IsEmpty());
 }
 
 TEST_F(Loop, SkipsASizeThatDoesNotFitAndNamesTheBytes) {

@@ -81,9 +81,9 @@ def repeatability(fleetmark: Fleetmark) -> None:
     for point in points:
         seconds = [run[point].seconds for run in runs]
         furthest = max(abs(value / median(seconds) - 1) for value in seconds)
-        throttled = sum("throttled" in run[point].flags for run in runs)
+        clocks = [run[point].clock_mhz for run in runs]
         table.row(str(point), f"{median(seconds) * 1e6:.1f} µs",
-                  f"{throttled} runs throttled" if throttled else "", f"{furthest:.2%}", "≤ 0.5%",
+                  f"at {min(clocks):.0f} to {max(clocks):.0f} MHz", f"{furthest:.2%}", "≤ 0.5%",
                   furthest <= 0.005)
 
 

@@ -34,7 +34,7 @@ class Figure:
     flops: int
     samples: int
     pct_of_peak: float
-    flags: str
+    clock_mhz: float
 
 
 def timed(command: Sequence[object]) -> tuple[str, float]:
@@ -62,13 +62,14 @@ class Fleetmark:
             for p in points))
         on_gpu = [] if points[0].backend == "cpu" else ["--device", "0"]
         text, seconds = timed([self.programs / "benchctl", "--db", self.scratch / "history.db",
-                               "submit", "--suite", suite, "--format", "csv", *on_gpu])
-        rows = list(csv.DictReader(io.StringIO(text)))
+                               "submit", "--suite", suite, "--format", "json", *on_gpu])
+        rows = json.loads(text)
         if on_gpu:
             self.card = f"{rows[0]['model']}, driver {rows[0]['driver']}"
         return {
             point: Figure(float(row["median_s"]), int(row["bytes"] or 0), int(row["flops"] or 0),
-                          int(row["samples"]), float(row["pct_of_peak"] or 0), row["flags"])
+                          int(row["samples"]), float(row["pct_of_peak"] or 0),
+                          row["details"]["outcome"].get("sensors", {}).get("core_clock_mhz", 0))
             for point, row in zip(points, rows, strict=True)
         }, seconds
 
