@@ -208,7 +208,11 @@ runner::Measurement ToMeasurement(const kernels::Outcome& found, const kernels::
 runner::Survey ToSurvey(const kernels::Catalog& catalog, const kernels::LoadedBackend& backend) {
   runner::Survey survey;
   survey.set_backend(backend.name);
-  for (const kernels::DeviceInfo& device : backend.devices) *survey.add_devices() = ToProto(device);
+  for (kernels::DeviceInfo device : backend.devices) {
+    // Every backend's results carry the driver version that the native one's survey gives.
+    kernels::OpenMonitor(device)->Describe(device);
+    *survey.add_devices() = ToProto(device);
+  }
   for (const kernels::Kernel& kernel : catalog.kernels()) {
     *survey.add_kernels() = ToProto(kernel, backend);
   }
