@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <chrono>
 #include <string>
+#include <thread>
 
 #include "kernels/core/errors.h"
 #include "kernels/core/host.h"
@@ -154,6 +156,18 @@ void BufferSets::Verify(const Check& check) {
     }
   }
   check(Output(device_, arrays_, sets_[last_], launches_[last_]));
+}
+
+void BufferSets::ReleaseIfLarge() {
+  // Less than this is wiped before the next point has warmed up.
+  constexpr uint64_t kLargeBytes = uint64_t{8} << 30;
+  // Well below the 500 GB/s that wiping takes from an H100.
+  constexpr double kWipedBytesPerS = 200e9;
+  const uint64_t bytes = BytesOfOneSet(arrays_) * count();
+  if (bytes <= kLargeBytes || device_.info().is_cpu()) return;
+  device_.Reserve({{kArrayAlignment}});
+  std::this_thread::sleep_for(
+      std::chrono::duration<double>(static_cast<double>(bytes) / kWipedBytesPerS));
 }
 
 void BufferSets::Fill(const Buffers& set, size_t array) {

@@ -36,6 +36,10 @@ class BufferSets {
   // Checks the set of the last launch and its guards. Throws Wrong.
   void Verify(const Check& check);
 
+  // The last call. If the sets are large, frees them and waits for the driver to wipe them, which
+  // it does in the background with bandwidth that the next point would miss.
+  void ReleaseIfLarge();
+
  private:
   void Fill(const Buffers& set, size_t array);
   void FillWith(const Buffer& buffer, const Array& contents);

@@ -133,6 +133,7 @@ void RunTrial(Device& device, Monitor& monitor, const Kernel& kernel, const Vari
     RunExactPass(kernel, problem, sets, sampler);
   }
 
+  sets.ReleaseIfLarge();
   timing.summary = Summarize(timing.samples_s);
   outcome.timing = std::move(timing);
   outcome.soak = std::move(soak);

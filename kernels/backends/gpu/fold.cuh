@@ -84,8 +84,10 @@ auto Fold(const Gpu& gpu, T identity, uint64_t count) {
   // Many waves of short blocks keep the reads in one front, as in MapKernel.
   constexpr uint64_t kWaves = 8 * sizeof...(In);
   const auto kernel = FoldKernel<kThreads, kPacks, T, Op, In...>;
-  const uint64_t blocks = std::min(CeilDiv(count, kThreads * kPacks * Pack<T>::kSize),
-                                   kWaves * gpu.ResidentBlocks(kernel, kThreads));
+  const uint64_t tiles = CeilDiv(count, kThreads * kPacks * Pack<T>::kSize);
+  // Huge arrays get more blocks rather than longer ones.
+  const uint64_t blocks =
+      std::clamp(kWaves * gpu.ResidentBlocks(kernel, kThreads), CeilDiv(tiles, kWaves), tiles);
   return
       [=, of_block = gpu.Scratch<T>(blocks), done = gpu.Scratch<unsigned>(1)](const Buffers& set) {
         [&]<size_t... kInput>(std::index_sequence<kInput...>) {
