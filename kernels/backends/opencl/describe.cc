@@ -17,6 +17,16 @@ constexpr cl_device_info kNvidiaBus = 0x4008;
 constexpr cl_device_info kNvidiaSlot = 0x4009;
 constexpr cl_device_info kNvidiaDomain = 0x400A;
 
+// The answer to CL_DEVICE_TOPOLOGY_AMD, which only some distributions' headers declare.
+struct AmdTopology {
+  cl_uint type;
+  std::array<uint8_t, 17> unused;
+  uint8_t bus;
+  uint8_t device;
+  uint8_t function;
+};
+static_assert(sizeof(AmdTopology) == 24);
+
 // GPU drivers report an inner cache, or none, as the global one. No GPU's last level exceeds this.
 constexpr uint64_t kAmpleGpuCache = 256 << 20;
 
@@ -37,8 +47,8 @@ std::string PciAddressOf(const cl::Device& device) {
     const cl_uint slot = Query<cl_uint>(device, kNvidiaSlot).value_or(0);
     return PciAddress(Query<cl_uint>(device, kNvidiaDomain).value_or(0), *bus, slot >> 3, slot & 7);
   }
-  if (const auto amd = Query<cl_device_topology_amd>(device, CL_DEVICE_TOPOLOGY_AMD)) {
-    return PciAddress(0, static_cast<uint8_t>(amd->pcie.bus), amd->pcie.device, amd->pcie.function);
+  if (const auto amd = Query<AmdTopology>(device, CL_DEVICE_TOPOLOGY_AMD)) {
+    return PciAddress(0, amd->bus, amd->device, amd->function);
   }
   return "";
 }
