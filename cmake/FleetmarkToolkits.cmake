@@ -37,19 +37,41 @@ function(_fleetmark_compilers out setting program)
   set(${out} "${programs}" PARENT_SCOPE)
 endfunction()
 
-# Sets `root` to the folder above the compiler's, and `major` to the version that follows `label` in
-# what it says of itself, or to 0.
-function(_fleetmark_describe compiler label)
-  file(REAL_PATH ${compiler} path)
-  cmake_path(GET path PARENT_PATH path)
-  cmake_path(GET path PARENT_PATH path)
-  set(root ${path} PARENT_SCOPE)
+# Sets `major` to the version that follows `label` in what the compiler says of itself, or to 0.
+function(_fleetmark_version compiler label)
   execute_process(COMMAND ${CMAKE_COMMAND} -E env HIP_PLATFORM=amd ${compiler} --version
     OUTPUT_VARIABLE text ERROR_QUIET)
   set(major 0 PARENT_SCOPE)
   if(text MATCHES "${label} ([0-9]+)\\.")
     set(major ${CMAKE_MATCH_1} PARENT_SCOPE)
   endif()
+endfunction()
+
+# Sets `runtime` to the compiler's own copy of `library`, and `root` to the installation that holds
+# it. What is on PATH is often a script that runs the compiler from elsewhere, so the compiler is
+# asked where it is, with the remaining arguments.
+function(_fleetmark_locate compiler library)
+  execute_process(COMMAND ${CMAKE_COMMAND} -E env HIP_PLATFORM=amd ${compiler} ${ARGN}
+    OUTPUT_VARIABLE text ERROR_VARIABLE text)
+  file(REAL_PATH ${compiler} starts)
+  if(text MATCHES "(_HERE_=|InstalledDir: )([^\n]+)")
+    file(REAL_PATH "${CMAKE_MATCH_2}" home)
+    list(PREPEND starts ${home})
+  endif()
+  set(runtime "" PARENT_SCOPE)
+  foreach(folder IN LISTS starts)
+    while(folder MATCHES "^(/.+)/[^/]+$")
+      set(folder ${CMAKE_MATCH_1})
+      find_library(own ${library} NO_DEFAULT_PATH NO_CACHE
+        PATHS ${folder}/targets/${CMAKE_SYSTEM_PROCESSOR}-linux ${folder}/targets/sbsa-linux ${folder}
+        PATH_SUFFIXES lib64 lib lib/${CMAKE_LIBRARY_ARCHITECTURE})
+      if(own)
+        set(runtime ${own} PARENT_SCOPE)
+        set(root ${folder} PARENT_SCOPE)
+        return()
+      endif()
+    endwhile()
+  endforeach()
 endfunction()
 
 # Where `header` is under one of the folders, defines FLEETMARK_HAVE_LIBRARY and adds its folder in
@@ -99,18 +121,17 @@ endfunction()
 # Each of these three sets `toolkit` to the name of what it defined, or `problem`.
 
 function(_fleetmark_define_cuda nvcc)
-  _fleetmark_describe(${nvcc} "release")
+  _fleetmark_version(${nvcc} "release")
   if(major LESS 12)
     set(problem "${nvcc} is not CUDA 12 or later" PARENT_SCOPE)
     return()
   endif()
-  set(roots ${root}/targets/${CMAKE_SYSTEM_PROCESSOR}-linux ${root}/targets/sbsa-linux ${root})
-  find_library(runtime cudart_static PATHS ${roots}
-    PATH_SUFFIXES lib64 lib lib/${CMAKE_LIBRARY_ARCHITECTURE} NO_DEFAULT_PATH NO_CACHE)
+  _fleetmark_locate(${nvcc} cudart_static --dryrun -E -x cu /dev/null)
   if(NOT runtime)
-    set(problem "libcudart_static.a is not under ${root}" PARENT_SCOPE)
+    set(problem "the toolkit of ${nvcc} has no libcudart_static.a" PARENT_SCOPE)
     return()
   endif()
+  set(roots ${root}/targets/${CMAKE_SYSTEM_PROCESSOR}-linux ${root}/targets/sbsa-linux ${root})
   set(flags -std=c++20 -O3 -DNDEBUG -lineinfo --extended-lambda --expt-relaxed-constexpr
     -Xcompiler=-fPIC,-fvisibility=hidden,-ffp-contract=off
     -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers)
@@ -140,8 +161,8 @@ function(_fleetmark_define_cuda nvcc)
 endfunction()
 
 function(_fleetmark_define_hip hipcc)
-  _fleetmark_describe(${hipcc} "HIP version:")
-  find_library(runtime amdhip64 HINTS ${root}/lib ${root}/lib64 NO_CACHE)
+  _fleetmark_version(${hipcc} "HIP version:")
+  _fleetmark_locate(${hipcc} amdhip64 --version)
   if(major LESS 5 OR NOT runtime)
     set(problem "${hipcc} is not HIP 5 or later with libamdhip64" PARENT_SCOPE)
     return()
@@ -168,8 +189,8 @@ function(_fleetmark_define_hip hipcc)
 endfunction()
 
 function(_fleetmark_define_sycl icpx)
-  _fleetmark_describe(${icpx} "Compiler")
-  find_library(runtime sycl PATHS ${root}/lib NO_DEFAULT_PATH NO_CACHE)
+  _fleetmark_version(${icpx} "Compiler")
+  _fleetmark_locate(${icpx} sycl --version)
   if(major LESS 2024 OR NOT runtime)
     set(problem "${icpx} is not oneAPI 2024 or later with libsycl" PARENT_SCOPE)
     return()

@@ -7,12 +7,22 @@ target_compile_definitions(catalog_test PRIVATE SAMPLE_MODULE="$<TARGET_FILE:fle
 
 get_property(toolkits GLOBAL PROPERTY FLEETMARK_MODULES)
 foreach(toolkit IN LISTS toolkits)
-  if(toolkit MATCHES "^hip" AND FLEETMARK_HIP_ARCHITECTURES MATCHES gfx90a)
-    get_target_property(hipcc Fleetmark::${toolkit} FLEETMARK_COMPILE)
-    list(FILTER hipcc INCLUDE REGEX "hipcc[^/]*$")
+  if(NOT toolkit MATCHES "^(cuda|hip|sycl)")
+    continue()
+  endif()
+  set(backend ${CMAKE_MATCH_1})
+  get_target_property(compiler Fleetmark::${toolkit} FLEETMARK_COMPILE)
+  list(FILTER compiler INCLUDE REGEX "(nvcc|hipcc|icpx)[^/]*$")
+  get_target_property(libraries Fleetmark::${toolkit} INTERFACE_LINK_LIBRARIES)
+  list(GET libraries 0 runtime)
+  add_test(NAME Toolkits.AScriptThatRunsTheCompilerLeadsToTheSameRuntime/${toolkit}
+    COMMAND ${CMAKE_COMMAND} -S ${CMAKE_CURRENT_SOURCE_DIR}/wrapped_compiler -B wrapped_${toolkit}
+      -G ${CMAKE_GENERATOR} -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}
+      -DBACKEND=${backend} -DCOMPILER=${compiler} -DRUNTIME=${runtime})
+  if(backend STREQUAL "hip" AND FLEETMARK_HIP_ARCHITECTURES MATCHES gfx90a)
     get_target_property(objects fleetmark_${toolkit} SOURCES)
     add_test(NAME Disassembly.KernelsLoadWideAndDoNotSpillOnGfx90a/${toolkit}
-      COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/disassembly_test.sh ${hipcc} ${objects})
+      COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/disassembly_test.sh ${compiler} ${objects})
   endif()
 endforeach()
 
