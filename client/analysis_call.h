@@ -1,6 +1,5 @@
 // What the commands that call the Analysis service share.
-#ifndef FLEETMARK_CLIENT_ANALYSIS_CALL_H_
-#define FLEETMARK_CLIENT_ANALYSIS_CALL_H_
+#pragma once
 
 #include <memory>
 #include <string>
@@ -47,5 +46,3 @@ inline Cell IndexCell(const v1::Device& device) {
 }
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_CLIENT_ANALYSIS_CALL_H_

@@ -1,6 +1,5 @@
 // Reading the values that several commands take.
-#ifndef FLEETMARK_CLIENT_ARGUMENTS_H_
-#define FLEETMARK_CLIENT_ARGUMENTS_H_
+#pragma once
 
 #include <cstdint>
 #include <string>
@@ -22,5 +21,3 @@ absl::StatusOr<uint64_t> ParsePositive(std::string_view what, std::string_view t
 std::string JoinSelector(std::vector<std::string> words);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_CLIENT_ARGUMENTS_H_

@@ -1,6 +1,5 @@
 // What a benchctl command is. To add one, write its file in commands/ and name it in commands/all.
-#ifndef FLEETMARK_CLIENT_COMMAND_H_
-#define FLEETMARK_CLIENT_COMMAND_H_
+#pragma once
 
 #include <optional>
 #include <string>
@@ -51,5 +50,3 @@ class Command {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_CLIENT_COMMAND_H_

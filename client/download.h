@@ -1,6 +1,5 @@
 // Saving a file that the coordinator sends in pieces.
-#ifndef FLEETMARK_CLIENT_DOWNLOAD_H_
-#define FLEETMARK_CLIENT_DOWNLOAD_H_
+#pragma once
 
 #include <cstdint>
 #include <filesystem>
@@ -42,5 +41,3 @@ absl::StatusOr<uint64_t> Download(Session& session,
 }
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_CLIENT_DOWNLOAD_H_

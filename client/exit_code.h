@@ -1,6 +1,5 @@
 // What benchctl's exit status means. Scripts depend on these numbers.
-#ifndef FLEETMARK_CLIENT_EXIT_CODE_H_
-#define FLEETMARK_CLIENT_EXIT_CODE_H_
+#pragma once
 
 #include "absl/status/status.h"
 
@@ -31,5 +30,3 @@ inline ExitCode ExitCodeFor(const absl::Status& error) {
 }
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_CLIENT_EXIT_CODE_H_

@@ -1,6 +1,5 @@
 // Following a job to its end, which submit and watch share.
-#ifndef FLEETMARK_CLIENT_FOLLOW_H_
-#define FLEETMARK_CLIENT_FOLLOW_H_
+#pragma once
 
 #include <cstdint>
 
@@ -18,5 +17,3 @@ absl::StatusOr<ExitCode> FollowJob(Session& session, uint64_t job, Interruption&
                                    OnInterrupt on_interrupt);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_CLIENT_FOLLOW_H_

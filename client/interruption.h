@@ -1,6 +1,5 @@
 // Ctrl-C and SIGTERM, for a command that has something to do before it leaves.
-#ifndef FLEETMARK_CLIENT_INTERRUPTION_H_
-#define FLEETMARK_CLIENT_INTERRUPTION_H_
+#pragma once
 
 #include <csignal>
 #include <cstdlib>
@@ -43,5 +42,3 @@ class Interruption {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_CLIENT_INTERRUPTION_H_

@@ -1,6 +1,5 @@
 // The private benchd and workerd behind --local.
-#ifndef FLEETMARK_CLIENT_LOCAL_SERVICES_H_
-#define FLEETMARK_CLIENT_LOCAL_SERVICES_H_
+#pragma once
 
 #include <filesystem>
 #include <memory>
@@ -56,5 +55,3 @@ class LocalServices {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_CLIENT_LOCAL_SERVICES_H_

@@ -1,6 +1,5 @@
 // How far a job has come, on standard error.
-#ifndef FLEETMARK_CLIENT_PROGRESS_H_
-#define FLEETMARK_CLIENT_PROGRESS_H_
+#pragma once
 
 #include <string>
 #include <thread>
@@ -35,5 +34,3 @@ class Progress {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_CLIENT_PROGRESS_H_

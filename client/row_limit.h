@@ -1,6 +1,5 @@
 // How many rows of a long list a command shows.
-#ifndef FLEETMARK_CLIENT_ROW_LIMIT_H_
-#define FLEETMARK_CLIENT_ROW_LIMIT_H_
+#pragma once
 
 #include <algorithm>
 #include <cstdint>
@@ -52,5 +51,3 @@ class RowLimit {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_CLIENT_ROW_LIMIT_H_

@@ -1,6 +1,5 @@
 // What a running command has: the way to the coordinator, and the way to the user.
-#ifndef FLEETMARK_CLIENT_SESSION_H_
-#define FLEETMARK_CLIENT_SESSION_H_
+#pragma once
 
 #include <memory>
 #include <string>
@@ -85,5 +84,3 @@ class Session {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_CLIENT_SESSION_H_

@@ -1,6 +1,5 @@
 // The options that every command takes, before or after its name.
-#ifndef FLEETMARK_CLIENT_SETTINGS_H_
-#define FLEETMARK_CLIENT_SETTINGS_H_
+#pragma once
 
 #include <filesystem>
 #include <optional>
@@ -40,5 +39,3 @@ class CommonOptions {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_CLIENT_SETTINGS_H_

@@ -1,6 +1,5 @@
 // Which results keep a job from passing.
-#ifndef FLEETMARK_COMMON_ATTENTION_H_
-#define FLEETMARK_COMMON_ATTENTION_H_
+#pragma once
 
 #include "common/names.h"
 #include "common/rates.h"
@@ -19,5 +18,3 @@ inline bool NeedsAttention(const v1::Outcome& outcome) {
 }
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_COMMON_ATTENTION_H_

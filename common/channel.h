@@ -1,5 +1,4 @@
-#ifndef FLEETMARK_COMMON_CHANNEL_H_
-#define FLEETMARK_COMMON_CHANNEL_H_
+#pragma once
 
 #include <grpcpp/channel.h>
 
@@ -18,5 +17,3 @@ namespace fleetmark {
 std::shared_ptr<grpc::Channel> OpenChannel(const Connection& connection);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_COMMON_CHANNEL_H_

@@ -1,6 +1,5 @@
 // Which coordinator a program calls, and as whom.
-#ifndef FLEETMARK_COMMON_CONNECTION_H_
-#define FLEETMARK_COMMON_CONNECTION_H_
+#pragma once
 
 #include <string>
 
@@ -44,5 +43,3 @@ absl::StatusOr<Connection> ResolveConnection(ConnectionOptions options);
 bool IsLoopback(const std::string& address);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_COMMON_CONNECTION_H_

@@ -1,6 +1,5 @@
 // Durations as text.
-#ifndef FLEETMARK_COMMON_DURATIONS_H_
-#define FLEETMARK_COMMON_DURATIONS_H_
+#pragma once
 
 #include <string>
 #include <string_view>
@@ -18,5 +17,3 @@ absl::StatusOr<absl::Duration> ParseDuration(std::string_view text);
 std::string DescribeDuration(absl::Duration duration);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_COMMON_DURATIONS_H_

@@ -1,5 +1,4 @@
-#ifndef FLEETMARK_COMMON_ENUM_WORD_H_
-#define FLEETMARK_COMMON_ENUM_WORD_H_
+#pragma once
 
 #include <string>
 #include <string_view>
@@ -14,5 +13,3 @@ inline std::string EnumWord(std::string_view enumerator) {
 }
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_COMMON_ENUM_WORD_H_

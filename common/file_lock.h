@@ -1,5 +1,4 @@
-#ifndef FLEETMARK_COMMON_FILE_LOCK_H_
-#define FLEETMARK_COMMON_FILE_LOCK_H_
+#pragma once
 
 #include <filesystem>
 #include <utility>
@@ -32,5 +31,3 @@ class FileLock {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_COMMON_FILE_LOCK_H_

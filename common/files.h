@@ -1,5 +1,4 @@
-#ifndef FLEETMARK_COMMON_FILES_H_
-#define FLEETMARK_COMMON_FILES_H_
+#pragma once
 
 #include <cstddef>
 #include <filesystem>
@@ -14,5 +13,3 @@ absl::StatusOr<std::string> ReadSmallFile(const std::filesystem::path& path,
                                           size_t limit = size_t{1} << 20);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_COMMON_FILES_H_

@@ -1,5 +1,4 @@
-#ifndef FLEETMARK_COMMON_GRPC_STATUS_H_
-#define FLEETMARK_COMMON_GRPC_STATUS_H_
+#pragma once
 
 #include <grpcpp/support/status.h>
 
@@ -13,5 +12,3 @@ grpc::Status ToGrpcStatus(const absl::Status& status);
 absl::Status FromGrpcStatus(const grpc::Status& status);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_COMMON_GRPC_STATUS_H_

@@ -1,6 +1,5 @@
 // Slurm hostlists: "gpu[001-064,070],rack[1-2]n[1-4],login".
-#ifndef FLEETMARK_COMMON_HOSTLIST_H_
-#define FLEETMARK_COMMON_HOSTLIST_H_
+#pragma once
 
 #include <string>
 #include <string_view>
@@ -27,5 +26,3 @@ bool NaturalLess(std::string_view a, std::string_view b);
 absl::Status CheckNodeName(std::string_view name);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_COMMON_HOSTLIST_H_

@@ -1,7 +1,6 @@
 // What makes an imported result fit to store. benchctl checks it, so that an error can name the
 // line, and benchd checks it again, because any program may call Import.
-#ifndef FLEETMARK_COMMON_IMPORTED_RESULT_H_
-#define FLEETMARK_COMMON_IMPORTED_RESULT_H_
+#pragma once
 
 #include "absl/status/status.h"
 #include "fleetmark/v1/types.pb.h"
@@ -13,5 +12,3 @@ namespace fleetmark {
 absl::Status CheckImportedResult(v1::Result& result);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_COMMON_IMPORTED_RESULT_H_

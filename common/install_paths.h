@@ -1,7 +1,6 @@
 // Where the running program's companions are. They are found from the program itself, never from
 // the working directory, so an installation can be moved.
-#ifndef FLEETMARK_COMMON_INSTALL_PATHS_H_
-#define FLEETMARK_COMMON_INSTALL_PATHS_H_
+#pragma once
 
 #include <filesystem>
 
@@ -23,5 +22,3 @@ inline std::filesystem::path DataDirectory() {
 }
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_COMMON_INSTALL_PATHS_H_

@@ -1,7 +1,6 @@
 // Every stated limit, each set well above real use. Input past one is refused with OUT_OF_RANGE and
 // a message that names it.
-#ifndef FLEETMARK_COMMON_LIMITS_H_
-#define FLEETMARK_COMMON_LIMITS_H_
+#pragma once
 
 #include <cstddef>
 #include <cstdint>
@@ -66,5 +65,3 @@ inline constexpr std::size_t kMaxWorkerStreams = 20'000;
 inline constexpr std::size_t kMaxWatchStreams = 2'000;
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_COMMON_LIMITS_H_

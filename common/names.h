@@ -1,7 +1,6 @@
 // The words for verdicts, modes, backends and precisions, and what to say about an unknown word.
 // Parsing ignores letter case and surrounding space.
-#ifndef FLEETMARK_COMMON_NAMES_H_
-#define FLEETMARK_COMMON_NAMES_H_
+#pragma once
 
 #include <optional>
 #include <string>
@@ -57,5 +56,3 @@ absl::Status UnknownName(std::string_view kind, std::string_view word,
                          const std::vector<std::string>& candidates);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_COMMON_NAMES_H_

@@ -1,5 +1,4 @@
-#ifndef FLEETMARK_COMMON_NODE_NAME_H_
-#define FLEETMARK_COMMON_NODE_NAME_H_
+#pragma once
 
 #include <unistd.h>
 
@@ -21,5 +20,3 @@ inline std::string LocalNodeName() {
 }
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_COMMON_NODE_NAME_H_

@@ -1,6 +1,5 @@
 // The figures that follow from an outcome's work and time.
-#ifndef FLEETMARK_COMMON_RATES_H_
-#define FLEETMARK_COMMON_RATES_H_
+#pragma once
 
 #include <string_view>
 
@@ -15,5 +14,3 @@ void DeriveRates(v1::Outcome& outcome);
 bool HasFlag(const v1::Outcome& outcome, std::string_view flag);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_COMMON_RATES_H_

@@ -1,6 +1,5 @@
 // Selectors pick results: "node=gpu[01-04],kernel=sgemm,since=7d".
-#ifndef FLEETMARK_COMMON_SELECTOR_H_
-#define FLEETMARK_COMMON_SELECTOR_H_
+#pragma once
 
 #include <cstdint>
 #include <functional>
@@ -76,5 +75,3 @@ bool ModelMatches(std::string_view pattern, std::string_view model);
 bool VersionMatches(std::string_view pattern, std::string_view version);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_COMMON_SELECTOR_H_

@@ -1,5 +1,4 @@
-#ifndef FLEETMARK_COMMON_SERVER_OPTIONS_H_
-#define FLEETMARK_COMMON_SERVER_OPTIONS_H_
+#pragma once
 
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server_builder.h>
@@ -22,5 +21,3 @@ absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> LoadServerCredentials(
     const std::string& certificate_file, const std::string& key_file);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_COMMON_SERVER_OPTIONS_H_

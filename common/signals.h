@@ -1,5 +1,4 @@
-#ifndef FLEETMARK_COMMON_SIGNALS_H_
-#define FLEETMARK_COMMON_SIGNALS_H_
+#pragma once
 
 #include <functional>
 #include <thread>
@@ -21,5 +20,3 @@ class SignalWatcher {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_COMMON_SIGNALS_H_

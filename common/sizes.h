@@ -1,6 +1,5 @@
 // Problem sizes as text.
-#ifndef FLEETMARK_COMMON_SIZES_H_
-#define FLEETMARK_COMMON_SIZES_H_
+#pragma once
 
 #include <cstdint>
 #include <initializer_list>
@@ -37,5 +36,3 @@ std::string FormatSizeBriefly(const v1::Size& size);
 bool SizeLess(const v1::Size& a, const v1::Size& b);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_COMMON_SIZES_H_

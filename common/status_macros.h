@@ -1,6 +1,5 @@
 // Early returns for functions that return absl::Status or absl::StatusOr.
-#ifndef FLEETMARK_COMMON_STATUS_MACROS_H_
-#define FLEETMARK_COMMON_STATUS_MACROS_H_
+#pragma once
 
 #include <utility>
 
@@ -26,5 +25,3 @@
   if (!holder.ok()) return std::move(holder).status();  \
   target = *std::move(holder)
 // NOLINTEND(bugprone-macro-parentheses)
-
-#endif  // FLEETMARK_COMMON_STATUS_MACROS_H_

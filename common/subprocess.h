@@ -1,5 +1,4 @@
-#ifndef FLEETMARK_COMMON_SUBPROCESS_H_
-#define FLEETMARK_COMMON_SUBPROCESS_H_
+#pragma once
 
 #include <sys/types.h>
 
@@ -71,5 +70,3 @@ class Subprocess {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_COMMON_SUBPROCESS_H_

@@ -1,6 +1,5 @@
 // Handling text that came from outside: users, drivers and files.
-#ifndef FLEETMARK_COMMON_TEXT_H_
-#define FLEETMARK_COMMON_TEXT_H_
+#pragma once
 
 #include <cstddef>
 #include <cstdint>
@@ -43,5 +42,3 @@ std::vector<std::string> SplitList(std::string_view text, std::string_view separ
 std::optional<std::uint64_t> ParseDigits(std::string_view text);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_COMMON_TEXT_H_

@@ -1,6 +1,5 @@
 // Moments, on the wire and as text.
-#ifndef FLEETMARK_COMMON_TIMESTAMPS_H_
-#define FLEETMARK_COMMON_TIMESTAMPS_H_
+#pragma once
 
 #include <string>
 #include <string_view>
@@ -30,5 +29,3 @@ struct Moment {
 absl::StatusOr<Moment> ParseMoment(std::string_view text);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_COMMON_TIMESTAMPS_H_

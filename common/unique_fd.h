@@ -1,5 +1,4 @@
-#ifndef FLEETMARK_COMMON_UNIQUE_FD_H_
-#define FLEETMARK_COMMON_UNIQUE_FD_H_
+#pragma once
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -49,5 +48,3 @@ struct Pipe {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_COMMON_UNIQUE_FD_H_

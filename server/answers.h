@@ -1,7 +1,6 @@
 // The Analysis service's answers, read from the store. The RPCs and the dashboard both call these.
 // They block on the disk, and delay no write. Ages in selectors count back from `now`.
-#ifndef FLEETMARK_SERVER_ANSWERS_H_
-#define FLEETMARK_SERVER_ANSWERS_H_
+#pragma once
 
 #include <functional>
 
@@ -33,5 +32,3 @@ absl::Status VisitLatest(Store& store, const v1::ListLatestRequest& request, abs
                          const std::function<bool(const v1::Result&)>& visit);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_ANSWERS_H_

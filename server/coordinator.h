@@ -1,6 +1,5 @@
 // The one thread that drives the scheduler.
-#ifndef FLEETMARK_SERVER_COORDINATOR_H_
-#define FLEETMARK_SERVER_COORDINATOR_H_
+#pragma once
 
 #include <condition_variable>
 #include <cstdint>
@@ -127,5 +126,3 @@ class Coordinator {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_COORDINATOR_H_

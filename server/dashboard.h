@@ -1,6 +1,5 @@
 // Joins the views of web/ to a running coordinator.
-#ifndef FLEETMARK_SERVER_DASHBOARD_H_
-#define FLEETMARK_SERVER_DASHBOARD_H_
+#pragma once
 
 #include <memory>
 #include <string>
@@ -21,5 +20,3 @@ absl::StatusOr<std::unique_ptr<HttpServer>> StartDashboard(const std::string& ad
                                                            Server& server);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_DASHBOARD_H_

@@ -1,6 +1,5 @@
 // Holds an import on disk until all of it has arrived.
-#ifndef FLEETMARK_SERVER_IMPORT_SPOOL_H_
-#define FLEETMARK_SERVER_IMPORT_SPOOL_H_
+#pragma once
 
 #include <cstddef>
 #include <cstdint>
@@ -34,5 +33,3 @@ class ImportSpool {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_IMPORT_SPOOL_H_

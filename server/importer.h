@@ -1,7 +1,6 @@
 // Stores an imported file whole or not at all, in constant memory, and without holding up the
 // results that workers send meanwhile.
-#ifndef FLEETMARK_SERVER_IMPORTER_H_
-#define FLEETMARK_SERVER_IMPORTER_H_
+#pragma once
 
 #include <functional>
 #include <mutex>
@@ -39,5 +38,3 @@ class Importer {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_IMPORTER_H_

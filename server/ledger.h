@@ -1,6 +1,5 @@
 // The scheduler and the store, kept in agreement.
-#ifndef FLEETMARK_SERVER_LEDGER_H_
-#define FLEETMARK_SERVER_LEDGER_H_
+#pragma once
 
 #include <cstdint>
 #include <functional>
@@ -69,5 +68,3 @@ class Ledger {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_LEDGER_H_

@@ -1,6 +1,5 @@
 // Decides when benchd stops.
-#ifndef FLEETMARK_SERVER_LIFETIME_H_
-#define FLEETMARK_SERVER_LIFETIME_H_
+#pragma once
 
 #include <condition_variable>
 #include <filesystem>
@@ -37,5 +36,3 @@ class Lifetime {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_LIFETIME_H_

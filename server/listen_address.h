@@ -1,6 +1,5 @@
 // Checks on --listen, made beforehand because gRPC does not say why it cannot listen.
-#ifndef FLEETMARK_SERVER_LISTEN_ADDRESS_H_
-#define FLEETMARK_SERVER_LISTEN_ADDRESS_H_
+#pragma once
 
 #include <string>
 
@@ -18,5 +17,3 @@ absl::Status CheckListenAddress(const std::string& address);
 absl::Status CheckAddressIsFree(const std::string& address);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_LISTEN_ADDRESS_H_

@@ -1,6 +1,5 @@
 // What every paged list has in common.
-#ifndef FLEETMARK_SERVER_PAGING_H_
-#define FLEETMARK_SERVER_PAGING_H_
+#pragma once
 
 #include <algorithm>
 #include <cstdint>
@@ -41,5 +40,3 @@ inline absl::StatusOr<std::vector<std::int64_t>> ParsePageToken(const std::strin
 }
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_PAGING_H_

@@ -1,6 +1,5 @@
 // A running coordinator: the store, the scheduler's thread and the services on one address.
-#ifndef FLEETMARK_SERVER_SERVER_H_
-#define FLEETMARK_SERVER_SERVER_H_
+#pragma once
 
 #include <filesystem>
 #include <memory>
@@ -64,5 +63,3 @@ class Server {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_SERVER_H_

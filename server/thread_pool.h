@@ -1,6 +1,5 @@
 // Threads for work that may block, which gRPC's callbacks must not do.
-#ifndef FLEETMARK_SERVER_THREAD_POOL_H_
-#define FLEETMARK_SERVER_THREAD_POOL_H_
+#pragma once
 
 #include <condition_variable>
 #include <deque>
@@ -60,5 +59,3 @@ class ThreadPool {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_THREAD_POOL_H_

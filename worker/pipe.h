@@ -1,6 +1,5 @@
 // How workerd starts bench-runner. Their messages are in fleetmark/runner/pipe.proto.
-#ifndef FLEETMARK_WORKER_PIPE_H_
-#define FLEETMARK_WORKER_PIPE_H_
+#pragma once
 
 #include <cstddef>
 
@@ -13,5 +12,3 @@ inline constexpr int kEventDescriptor = 3;
 inline constexpr size_t kMaxEventBytes = size_t{3} << 20;
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_WORKER_PIPE_H_

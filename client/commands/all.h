@@ -1,6 +1,5 @@
 // Every command of benchctl. Each is defined in the file of its name.
-#ifndef FLEETMARK_CLIENT_COMMANDS_ALL_H_
-#define FLEETMARK_CLIENT_COMMANDS_ALL_H_
+#pragma once
 
 #include <memory>
 #include <vector>
@@ -32,5 +31,3 @@ std::unique_ptr<Command> MakeWatchCommand();
 std::vector<std::unique_ptr<Command>> AllCommands();
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_CLIENT_COMMANDS_ALL_H_

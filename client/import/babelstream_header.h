@@ -1,6 +1,5 @@
 // What BabelStream prints above its table.
-#ifndef FLEETMARK_CLIENT_IMPORT_BABELSTREAM_HEADER_H_
-#define FLEETMARK_CLIENT_IMPORT_BABELSTREAM_HEADER_H_
+#pragma once
 
 #include <cstdint>
 #include <optional>
@@ -47,5 +46,3 @@ class BabelStreamHeader {
 std::optional<double> BytesInBabelStreamUnit(std::string_view unit);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_CLIENT_IMPORT_BABELSTREAM_HEADER_H_

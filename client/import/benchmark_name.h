@@ -1,6 +1,5 @@
 // From the free-form names of Google Benchmark and nvbench to a point.
-#ifndef FLEETMARK_CLIENT_IMPORT_BENCHMARK_NAME_H_
-#define FLEETMARK_CLIENT_IMPORT_BENCHMARK_NAME_H_
+#pragma once
 
 #include <string>
 #include <vector>
@@ -28,5 +27,3 @@ struct BenchmarkName {
 v1::Point PointOfBenchmark(const BenchmarkName& name);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_CLIENT_IMPORT_BENCHMARK_NAME_H_

@@ -1,6 +1,5 @@
 // CSV as tools write it and as spreadsheets save it again.
-#ifndef FLEETMARK_CLIENT_IMPORT_CSV_TABLE_H_
-#define FLEETMARK_CLIENT_IMPORT_CSV_TABLE_H_
+#pragma once
 
 #include <cstddef>
 #include <cstdint>
@@ -60,5 +59,3 @@ absl::Status ReadCsvTable(
     const std::function<absl::Status(const CsvRow& row, std::uint64_t line)>& visit);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_CLIENT_IMPORT_CSV_TABLE_H_

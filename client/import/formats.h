@@ -1,6 +1,5 @@
 // One reader for each format. Each passes its results to an Intake.
-#ifndef FLEETMARK_CLIENT_IMPORT_FORMATS_H_
-#define FLEETMARK_CLIENT_IMPORT_FORMATS_H_
+#pragma once
 
 #include <istream>
 #include <string_view>
@@ -30,5 +29,3 @@ absl::Status ReadGoogleBenchmarkText(LineReader& lines, Intake& intake);
 absl::StatusOr<std::string> ReadAnyJson(std::istream& file, Intake& intake);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_CLIENT_IMPORT_FORMATS_H_

@@ -1,6 +1,5 @@
 // What Google Benchmark's console text and its JSON have in common.
-#ifndef FLEETMARK_CLIENT_IMPORT_GOOGLE_BENCHMARK_H_
-#define FLEETMARK_CLIENT_IMPORT_GOOGLE_BENCHMARK_H_
+#pragma once
 
 #include <cstdint>
 #include <map>
@@ -69,5 +68,3 @@ class GoogleBenchmarkRows {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_CLIENT_IMPORT_GOOGLE_BENCHMARK_H_

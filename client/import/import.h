@@ -1,6 +1,5 @@
 // Reads files of results, ours and other tools', recognising each by its content.
-#ifndef FLEETMARK_CLIENT_IMPORT_IMPORT_H_
-#define FLEETMARK_CLIENT_IMPORT_IMPORT_H_
+#pragma once
 
 #include <cstdint>
 #include <functional>
@@ -43,5 +42,3 @@ absl::StatusOr<ImportReport> ReadResultsFile(std::istream& file, const std::stri
                                              const ResultSink& sink);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_CLIENT_IMPORT_IMPORT_H_

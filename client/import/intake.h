@@ -1,6 +1,5 @@
 // What happens to every imported result, whatever its format: defaults, checks and warnings.
-#ifndef FLEETMARK_CLIENT_IMPORT_INTAKE_H_
-#define FLEETMARK_CLIENT_IMPORT_INTAKE_H_
+#pragma once
 
 #include <cstdint>
 #include <map>
@@ -52,5 +51,3 @@ void SetStatedBytes(double bytes, v1::Outcome& outcome);
 inline constexpr char kMeanForMedian[] = "the file has no median, so the mean stands in for it";
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_CLIENT_IMPORT_INTAKE_H_

@@ -1,6 +1,5 @@
 // Reads JSON of any length in constant memory.
-#ifndef FLEETMARK_CLIENT_IMPORT_JSON_STREAM_H_
-#define FLEETMARK_CLIENT_IMPORT_JSON_STREAM_H_
+#pragma once
 
 #include <cstdint>
 #include <functional>
@@ -35,5 +34,3 @@ std::string JsonText(const nlohmann::json& value);
 std::optional<double> JsonNumber(const nlohmann::json& value);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_CLIENT_IMPORT_JSON_STREAM_H_

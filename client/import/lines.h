@@ -1,6 +1,5 @@
 // Text files, line by line.
-#ifndef FLEETMARK_CLIENT_IMPORT_LINES_H_
-#define FLEETMARK_CLIENT_IMPORT_LINES_H_
+#pragma once
 
 #include <cstdint>
 #include <istream>
@@ -57,5 +56,3 @@ std::optional<double> ToolNumber(std::string_view text);
 std::optional<absl::Time> DateLine(std::string_view line);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_CLIENT_IMPORT_LINES_H_

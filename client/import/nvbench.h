@@ -1,6 +1,5 @@
 // nvbench's JSON.
-#ifndef FLEETMARK_CLIENT_IMPORT_NVBENCH_H_
-#define FLEETMARK_CLIENT_IMPORT_NVBENCH_H_
+#pragma once
 
 #include <istream>
 
@@ -16,5 +15,3 @@ inline constexpr char kNvbenchStatePath[] = "/benchmarks/*/states/*";
 absl::Status ReadNvbench(std::istream& file, const nlohmann::json& outline, Intake& intake);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_CLIENT_IMPORT_NVBENCH_H_

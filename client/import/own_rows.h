@@ -1,6 +1,5 @@
 // A row of our own CSV or JSON.
-#ifndef FLEETMARK_CLIENT_IMPORT_OWN_ROWS_H_
-#define FLEETMARK_CLIENT_IMPORT_OWN_ROWS_H_
+#pragma once
 
 #include <cstdint>
 
@@ -14,5 +13,3 @@ namespace fleetmark {
 absl::Status AddOwnRow(v1::Result result, std::uint64_t line, Intake& intake);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_CLIENT_IMPORT_OWN_ROWS_H_

@@ -1,7 +1,6 @@
 // The byte and flop counts of the built-in kernels, so that an imported row has the same rates as a
 // measured one that took as long.
-#ifndef FLEETMARK_CLIENT_IMPORT_WORK_H_
-#define FLEETMARK_CLIENT_IMPORT_WORK_H_
+#pragma once
 
 #include <cstdint>
 #include <optional>
@@ -19,5 +18,3 @@ struct KnownWork {
 std::optional<KnownWork> WorkOfPoint(const v1::Point& point);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_CLIENT_IMPORT_WORK_H_

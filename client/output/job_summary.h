@@ -1,6 +1,5 @@
 // What a job's results add up to.
-#ifndef FLEETMARK_CLIENT_OUTPUT_JOB_SUMMARY_H_
-#define FLEETMARK_CLIENT_OUTPUT_JOB_SUMMARY_H_
+#pragma once
 
 #include <cstdint>
 #include <map>
@@ -47,5 +46,3 @@ class JobSummary {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_CLIENT_OUTPUT_JOB_SUMMARY_H_

@@ -1,6 +1,5 @@
 // Jobs in a few words.
-#ifndef FLEETMARK_CLIENT_OUTPUT_JOB_TEXT_H_
-#define FLEETMARK_CLIENT_OUTPUT_JOB_TEXT_H_
+#pragma once
 
 #include <string>
 
@@ -16,5 +15,3 @@ std::string DescribeTallies(const v1::Job& job);
 std::string DescribeAge(absl::Time time);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_CLIENT_OUTPUT_JOB_TEXT_H_

@@ -1,6 +1,5 @@
 // Text and figures as people read them on a terminal.
-#ifndef FLEETMARK_CLIENT_OUTPUT_LAYOUT_H_
-#define FLEETMARK_CLIENT_OUTPUT_LAYOUT_H_
+#pragma once
 
 #include <cstdint>
 #include <string>
@@ -34,5 +33,3 @@ std::string DescribeSeconds(double seconds);
 std::string DescribeBytes(uint64_t bytes);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_CLIENT_OUTPUT_LAYOUT_H_

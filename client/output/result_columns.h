@@ -1,6 +1,5 @@
 // The columns of a result in CSV and JSON. Export and import both read this one table.
-#ifndef FLEETMARK_CLIENT_OUTPUT_RESULT_COLUMNS_H_
-#define FLEETMARK_CLIENT_OUTPUT_RESULT_COLUMNS_H_
+#pragma once
 
 #include <string>
 #include <string_view>
@@ -50,5 +49,3 @@ RawJson ResultDetails(v1::Result result);
 absl::Status ParseResultDetails(const std::string& json, v1::Result& result);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_CLIENT_OUTPUT_RESULT_COLUMNS_H_

@@ -1,6 +1,5 @@
 // One result in full, for people.
-#ifndef FLEETMARK_CLIENT_OUTPUT_RESULT_SHEET_H_
-#define FLEETMARK_CLIENT_OUTPUT_RESULT_SHEET_H_
+#pragma once
 
 #include <ostream>
 
@@ -12,5 +11,3 @@ namespace fleetmark {
 void WriteResultSheet(const v1::Result& result, std::ostream& out, int terminal_width);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_CLIENT_OUTPUT_RESULT_SHEET_H_

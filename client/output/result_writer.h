@@ -1,6 +1,5 @@
 // Results in each format.
-#ifndef FLEETMARK_CLIENT_OUTPUT_RESULT_WRITER_H_
-#define FLEETMARK_CLIENT_OUTPUT_RESULT_WRITER_H_
+#pragma once
 
 #include <memory>
 #include <ostream>
@@ -40,5 +39,3 @@ std::string DescribeRate(const v1::Outcome& outcome);
 std::string DescribeCaveats(const v1::Result& result);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_CLIENT_OUTPUT_RESULT_WRITER_H_

@@ -1,6 +1,5 @@
 // Rows of output, written as a table for people or as CSV or JSON for programs.
-#ifndef FLEETMARK_CLIENT_OUTPUT_ROWS_H_
-#define FLEETMARK_CLIENT_OUTPUT_ROWS_H_
+#pragma once
 
 #include <cstdint>
 #include <memory>
@@ -91,5 +90,3 @@ std::unique_ptr<RowWriter> MakeJsonWriter(std::vector<Column> columns, std::ostr
 std::string UnguardCsvText(std::string field);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_CLIENT_OUTPUT_ROWS_H_

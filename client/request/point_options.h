@@ -1,6 +1,5 @@
 // The settings of a set of points. Flags and suites spell and check them the same way.
-#ifndef FLEETMARK_CLIENT_REQUEST_POINT_OPTIONS_H_
-#define FLEETMARK_CLIENT_REQUEST_POINT_OPTIONS_H_
+#pragma once
 
 #include <string>
 #include <string_view>
@@ -26,5 +25,3 @@ const std::vector<PointOption>& PointOptions();
 const PointOption* FindPointOption(std::string_view key);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_CLIENT_REQUEST_POINT_OPTIONS_H_

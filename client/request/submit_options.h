@@ -1,6 +1,5 @@
 // The flags of submit, and the request that they make.
-#ifndef FLEETMARK_CLIENT_REQUEST_SUBMIT_OPTIONS_H_
-#define FLEETMARK_CLIENT_REQUEST_SUBMIT_OPTIONS_H_
+#pragma once
 
 #include <map>
 #include <optional>
@@ -45,5 +44,3 @@ class SubmitOptions {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_CLIENT_REQUEST_SUBMIT_OPTIONS_H_

@@ -1,6 +1,5 @@
 // Suites: TOML files that list points, and the least speeds that pass.
-#ifndef FLEETMARK_CLIENT_REQUEST_SUITE_H_
-#define FLEETMARK_CLIENT_REQUEST_SUITE_H_
+#pragma once
 
 #include <string>
 #include <string_view>
@@ -27,5 +26,3 @@ absl::StatusOr<std::vector<v1::PointSet>> ParseSuite(std::string_view text,
                                                      const std::string& file);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_CLIENT_REQUEST_SUITE_H_

@@ -1,6 +1,5 @@
 // Why a device was slow or faulty, from what was recorded with its result.
-#ifndef FLEETMARK_SERVER_ANALYSIS_CAUSES_H_
-#define FLEETMARK_SERVER_ANALYSIS_CAUSES_H_
+#pragma once
 
 #include <string>
 #include <string_view>
@@ -29,5 +28,3 @@ v1::DeviceStanding StandingOf(const SeenDevice& seen);
 void SetFault(const Series& series, v1::DeviceStanding& standing);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_ANALYSIS_CAUSES_H_

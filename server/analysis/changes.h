@@ -1,6 +1,5 @@
 // What an upgrade changed.
-#ifndef FLEETMARK_SERVER_ANALYSIS_CHANGES_H_
-#define FLEETMARK_SERVER_ANALYSIS_CHANGES_H_
+#pragma once
 
 #include "fleetmark/v1/analysis.pb.h"
 #include "server/analysis/snapshot.h"
@@ -11,5 +10,3 @@ namespace fleetmark {
 v1::FindChangesResponse FindChanges(const Snapshot& before, const Snapshot& after);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_ANALYSIS_CHANGES_H_

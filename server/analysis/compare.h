@@ -1,6 +1,5 @@
 // Which is faster.
-#ifndef FLEETMARK_SERVER_ANALYSIS_COMPARE_H_
-#define FLEETMARK_SERVER_ANALYSIS_COMPARE_H_
+#pragma once
 
 #include <string>
 #include <string_view>
@@ -22,5 +21,3 @@ absl::Status NarrowToOneModel(Snapshot& side, const std::vector<std::string>& pa
 v1::CompareResponse Compare(const Snapshot& a, const Snapshot& b);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_ANALYSIS_COMPARE_H_

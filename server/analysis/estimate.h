@@ -1,7 +1,6 @@
 // The statistics that the analyses share. Speeds and ratios are natural logarithms here, so 0.01 is
 // about 1%.
-#ifndef FLEETMARK_SERVER_ANALYSIS_ESTIMATE_H_
-#define FLEETMARK_SERVER_ANALYSIS_ESTIMATE_H_
+#pragma once
 
 #include <vector>
 
@@ -37,5 +36,3 @@ v1::Ratio ToRatio(const Estimate& estimate, double matters);
 bool EvidenceStands(const std::vector<double>& strengths);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_ANALYSIS_ESTIMATE_H_

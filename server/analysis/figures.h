@@ -1,6 +1,5 @@
 // How fast each model is at each point.
-#ifndef FLEETMARK_SERVER_ANALYSIS_FIGURES_H_
-#define FLEETMARK_SERVER_ANALYSIS_FIGURES_H_
+#pragma once
 
 #include <vector>
 
@@ -23,5 +22,3 @@ std::vector<RatedFigure> RateFigures(const Snapshot& snapshot);
 v1::ListFiguresResponse ListFigures(const Snapshot& snapshot);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_ANALYSIS_FIGURES_H_

@@ -1,6 +1,5 @@
 // Which device is slow.
-#ifndef FLEETMARK_SERVER_ANALYSIS_OUTLIERS_H_
-#define FLEETMARK_SERVER_ANALYSIS_OUTLIERS_H_
+#pragma once
 
 #include <set>
 #include <string>
@@ -23,5 +22,3 @@ v1::FindOutliersResponse FindOutliers(const Snapshot& fleet, const Selector& who
                                       const std::vector<v1::Result>& node_failures = {});
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_ANALYSIS_OUTLIERS_H_

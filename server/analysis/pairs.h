@@ -1,6 +1,5 @@
 // Sets a device's results at one point beside its own earlier ones.
-#ifndef FLEETMARK_SERVER_ANALYSIS_PAIRS_H_
-#define FLEETMARK_SERVER_ANALYSIS_PAIRS_H_
+#pragma once
 
 #include <map>
 #include <optional>
@@ -46,5 +45,3 @@ class RunSpreads {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_ANALYSIS_PAIRS_H_

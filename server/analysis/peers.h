@@ -1,6 +1,5 @@
 // Sets each device's latest results beside those of its peers.
-#ifndef FLEETMARK_SERVER_ANALYSIS_PEERS_H_
-#define FLEETMARK_SERVER_ANALYSIS_PEERS_H_
+#pragma once
 
 #include <cstddef>
 #include <deque>
@@ -45,5 +44,3 @@ struct PeerPlaces {
 PeerPlaces PlaceAmongPeers(const Snapshot& snapshot);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_ANALYSIS_PEERS_H_

@@ -1,6 +1,5 @@
 // The latest results of a selection, in the compact form that every analysis reads.
-#ifndef FLEETMARK_SERVER_ANALYSIS_SNAPSHOT_H_
-#define FLEETMARK_SERVER_ANALYSIS_SNAPSHOT_H_
+#pragma once
 
 #include <cstddef>
 #include <cstdint>
@@ -153,5 +152,3 @@ std::string DescribePoint(const v1::Point& point);
 v1::Point PointWithPeer(const Series& series);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_ANALYSIS_SNAPSHOT_H_

@@ -1,6 +1,5 @@
 // Which precisions, variants and sizes of a kernel a point set asks for.
-#ifndef FLEETMARK_SERVER_SCHEDULER_CHOICES_H_
-#define FLEETMARK_SERVER_SCHEDULER_CHOICES_H_
+#pragma once
 
 #include <string>
 #include <vector>
@@ -42,5 +41,3 @@ std::vector<Implementation> ImplementationsOf(const v1::PointSet& set, const Nam
 std::vector<v1::Size> SizesOf(const v1::PointSet& set, const NamedKernel& kernel, bool on_cpu);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_SCHEDULER_CHOICES_H_

@@ -1,6 +1,5 @@
 // Nodes, their connected workers, and who owns each device.
-#ifndef FLEETMARK_SERVER_SCHEDULER_FLEET_H_
-#define FLEETMARK_SERVER_SCHEDULER_FLEET_H_
+#pragma once
 
 #include <cstdint>
 #include <map>
@@ -104,5 +103,3 @@ class Fleet {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_SCHEDULER_FLEET_H_

@@ -1,6 +1,5 @@
 // One copy of each large message that many nodes or tasks have in common.
-#ifndef FLEETMARK_SERVER_SCHEDULER_INTERNER_H_
-#define FLEETMARK_SERVER_SCHEDULER_INTERNER_H_
+#pragma once
 
 #include <memory>
 #include <string>
@@ -45,5 +44,3 @@ using SharedCatalog = std::shared_ptr<const Interned<stored::Catalog>>;
 using SharedPoints = std::shared_ptr<const Interned<stored::PointList>>;
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_SCHEDULER_INTERNER_H_

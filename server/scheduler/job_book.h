@@ -1,6 +1,5 @@
 // The jobs that still have work, and the count of their results.
-#ifndef FLEETMARK_SERVER_SCHEDULER_JOB_BOOK_H_
-#define FLEETMARK_SERVER_SCHEDULER_JOB_BOOK_H_
+#pragma once
 
 #include <cstdint>
 #include <map>
@@ -50,5 +49,3 @@ class JobBook {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_SCHEDULER_JOB_BOOK_H_

@@ -1,6 +1,5 @@
 // The scheduler's only way to the disk.
-#ifndef FLEETMARK_SERVER_SCHEDULER_JOURNAL_H_
-#define FLEETMARK_SERVER_SCHEDULER_JOURNAL_H_
+#pragma once
 
 #include <cstdint>
 #include <map>
@@ -79,5 +78,3 @@ struct SavedState {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_SCHEDULER_JOURNAL_H_

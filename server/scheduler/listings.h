@@ -1,6 +1,5 @@
 // What the fleet has, as the Jobs service lists it.
-#ifndef FLEETMARK_SERVER_SCHEDULER_LISTINGS_H_
-#define FLEETMARK_SERVER_SCHEDULER_LISTINGS_H_
+#pragma once
 
 #include "absl/status/statusor.h"
 #include "fleetmark/v1/jobs.pb.h"
@@ -17,5 +16,3 @@ absl::StatusOr<v1::ListKernelsResponse> ListKernels(const Fleet& fleet,
                                                     const v1::ListKernelsRequest& request);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_SCHEDULER_LISTINGS_H_

@@ -1,6 +1,5 @@
 // Finds the names in a request that none of its nodes knows.
-#ifndef FLEETMARK_SERVER_SCHEDULER_NAME_CHECK_H_
-#define FLEETMARK_SERVER_SCHEDULER_NAME_CHECK_H_
+#pragma once
 
 #include <string>
 #include <vector>
@@ -18,5 +17,3 @@ absl::Status CheckNames(const Fleet& fleet, const std::vector<std::string>& node
                         const v1::SubmitRequest& request);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_SCHEDULER_NAME_CHECK_H_

@@ -1,6 +1,5 @@
 // The points that a request comes to on one node.
-#ifndef FLEETMARK_SERVER_SCHEDULER_NODE_POINTS_H_
-#define FLEETMARK_SERVER_SCHEDULER_NODE_POINTS_H_
+#pragma once
 
 #include <string>
 #include <vector>
@@ -47,5 +46,3 @@ absl::StatusOr<NodePoints> ListNodePoints(const Fleet& fleet, const std::string&
                                           const v1::SubmitRequest& request);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_SCHEDULER_NODE_POINTS_H_

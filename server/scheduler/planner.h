@@ -1,6 +1,5 @@
 // Turns a request into tasks.
-#ifndef FLEETMARK_SERVER_SCHEDULER_PLANNER_H_
-#define FLEETMARK_SERVER_SCHEDULER_PLANNER_H_
+#pragma once
 
 #include <cstdint>
 #include <map>
@@ -46,5 +45,3 @@ absl::StatusOr<JobPlan> PlanJob(const Fleet& fleet, const v1::SubmitRequest& req
                                 Interner<stored::PointList>& lists);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_SCHEDULER_PLANNER_H_

@@ -1,6 +1,5 @@
 // A task between its planning and its last result.
-#ifndef FLEETMARK_SERVER_SCHEDULER_QUEUED_TASK_H_
-#define FLEETMARK_SERVER_SCHEDULER_QUEUED_TASK_H_
+#pragma once
 
 #include <cstdint>
 #include <string>
@@ -51,5 +50,3 @@ struct QueuedTask {
 std::uint64_t TaskOfToken(const std::string& token);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_SCHEDULER_QUEUED_TASK_H_

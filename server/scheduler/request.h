@@ -1,6 +1,5 @@
 // The checks on a request that need no knowledge of the fleet.
-#ifndef FLEETMARK_SERVER_SCHEDULER_REQUEST_H_
-#define FLEETMARK_SERVER_SCHEDULER_REQUEST_H_
+#pragma once
 
 #include <string>
 
@@ -31,5 +30,3 @@ absl::Status AboutSet(const v1::PointSet& set, const absl::Status& status);
 std::string SummarizeRequest(const v1::SubmitRequest& request, const std::string& nodes);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_SCHEDULER_REQUEST_H_

@@ -1,6 +1,5 @@
 // Makes what a worker sends fit to store, whatever it is.
-#ifndef FLEETMARK_SERVER_SCHEDULER_SANITIZE_H_
-#define FLEETMARK_SERVER_SCHEDULER_SANITIZE_H_
+#pragma once
 
 #include <functional>
 #include <string>
@@ -30,5 +29,3 @@ absl::StatusOr<Enrolment> Enrol(v1::Registration registration);
 void Sanitize(v1::Report& report);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_SCHEDULER_SANITIZE_H_

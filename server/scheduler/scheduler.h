@@ -1,6 +1,5 @@
 // Decides what runs where, and what each point's one result is.
-#ifndef FLEETMARK_SERVER_SCHEDULER_SCHEDULER_H_
-#define FLEETMARK_SERVER_SCHEDULER_SCHEDULER_H_
+#pragma once
 
 #include <cstdint>
 #include <optional>
@@ -79,5 +78,3 @@ class Scheduler {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_SCHEDULER_SCHEDULER_H_

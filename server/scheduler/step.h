@@ -1,6 +1,5 @@
 // What passes between the scheduler and its surroundings.
-#ifndef FLEETMARK_SERVER_SCHEDULER_STEP_H_
-#define FLEETMARK_SERVER_SCHEDULER_STEP_H_
+#pragma once
 
 #include <cstdint>
 #include <string>
@@ -53,5 +52,3 @@ struct Step {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_SCHEDULER_STEP_H_

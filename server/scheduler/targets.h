@@ -1,6 +1,5 @@
 // Turns a Target into nodes and devices.
-#ifndef FLEETMARK_SERVER_SCHEDULER_TARGETS_H_
-#define FLEETMARK_SERVER_SCHEDULER_TARGETS_H_
+#pragma once
 
 #include <string>
 #include <vector>
@@ -31,5 +30,3 @@ absl::Status UnknownNodes(const Fleet& fleet, const std::vector<std::string>& na
 std::string BriefHostlist(std::vector<std::string> names);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_SCHEDULER_TARGETS_H_

@@ -1,6 +1,5 @@
 // Tasks, their attempts and their leases.
-#ifndef FLEETMARK_SERVER_SCHEDULER_TASK_QUEUE_H_
-#define FLEETMARK_SERVER_SCHEDULER_TASK_QUEUE_H_
+#pragma once
 
 #include <cstdint>
 #include <map>
@@ -89,5 +88,3 @@ class TaskQueue {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_SCHEDULER_TASK_QUEUE_H_

@@ -1,6 +1,5 @@
 // Bearer tokens: making them, checking them and revoking them.
-#ifndef FLEETMARK_SERVER_SECURITY_AUTHENTICATOR_H_
-#define FLEETMARK_SERVER_SECURITY_AUTHENTICATOR_H_
+#pragma once
 
 #include <functional>
 #include <map>
@@ -70,5 +69,3 @@ std::string RoleName(v1::Token::Role role);
 absl::Status CheckTokenCoversNode(const v1::Token& token, const std::string& node);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_SECURITY_AUTHENTICATOR_H_

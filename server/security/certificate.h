@@ -1,6 +1,5 @@
 // The coordinator's TLS certificate.
-#ifndef FLEETMARK_SERVER_SECURITY_CERTIFICATE_H_
-#define FLEETMARK_SERVER_SECURITY_CERTIFICATE_H_
+#pragma once
 
 #include <string>
 #include <vector>
@@ -27,5 +26,3 @@ absl::Status CheckCertificateFiles(const std::string& certificate_file, const st
                                    absl::Time now);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_SECURITY_CERTIFICATE_H_

@@ -1,6 +1,5 @@
 // Puts every RPC behind the authenticator, so that no handler has to remember to ask.
-#ifndef FLEETMARK_SERVER_SECURITY_GATE_H_
-#define FLEETMARK_SERVER_SECURITY_GATE_H_
+#pragma once
 
 #include <memory>
 #include <string>
@@ -20,5 +19,3 @@ void InstallGate(Authenticator& authenticator, grpc::ServerCredentials& credenti
 std::string AuthorizationOf(const grpc::ServerContextBase& context);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_SECURITY_GATE_H_

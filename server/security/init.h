@@ -1,6 +1,5 @@
 // `benchd init`: the certificate and the first token.
-#ifndef FLEETMARK_SERVER_SECURITY_INIT_H_
-#define FLEETMARK_SERVER_SECURITY_INIT_H_
+#pragma once
 
 #include <filesystem>
 #include <string>
@@ -36,5 +35,3 @@ struct InitOptions {
 absl::StatusOr<std::string> InitializeSecurity(const InitOptions& options);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_SECURITY_INIT_H_

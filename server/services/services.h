@@ -1,7 +1,6 @@
 // The gRPC services. Each only translates: the work is the coordinator's or the store's, and the
 // caller's role has been checked before a handler runs.
-#ifndef FLEETMARK_SERVER_SERVICES_SERVICES_H_
-#define FLEETMARK_SERVER_SERVICES_SERVICES_H_
+#pragma once
 
 #include <memory>
 #include <utility>
@@ -66,5 +65,3 @@ grpc::ServerUnaryReactor* AnswerFromStore(const ServiceContext& context,
 }
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_SERVICES_SERVICES_H_

@@ -1,6 +1,5 @@
 // Keeping a database safe on a network file system.
-#ifndef FLEETMARK_SERVER_STORE_FILE_SYSTEM_H_
-#define FLEETMARK_SERVER_STORE_FILE_SYSTEM_H_
+#pragma once
 
 #include <filesystem>
 #include <istream>
@@ -19,5 +18,3 @@ namespace fleetmark {
 absl::StatusOr<std::string> ChooseVfs(const std::filesystem::path& path, std::istream& mounts);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_STORE_FILE_SYSTEM_H_

@@ -1,7 +1,6 @@
 // The SQL of imports. An import is written in many small transactions, under a job that stays
 // hidden until all of it is in.
-#ifndef FLEETMARK_SERVER_STORE_IMPORTS_H_
-#define FLEETMARK_SERVER_STORE_IMPORTS_H_
+#pragma once
 
 #include <cstdint>
 
@@ -32,5 +31,3 @@ absl::StatusOr<std::uint64_t> JobHoldingCopy(Database& db, const v1::Result& res
 absl::StatusOr<v1::Job> SetJobExcluded(Database& db, std::uint64_t job, bool excluded);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_STORE_IMPORTS_H_

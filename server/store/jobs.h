@@ -1,6 +1,5 @@
 // The `jobs` table, which also holds imports.
-#ifndef FLEETMARK_SERVER_STORE_JOBS_H_
-#define FLEETMARK_SERVER_STORE_JOBS_H_
+#pragma once
 
 #include <cstdint>
 #include <optional>
@@ -31,5 +30,3 @@ absl::StatusOr<std::optional<v1::SubmitResponse>> RecallSubmit(Database& db,
                                                                const std::string& request_id);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_STORE_JOBS_H_

@@ -1,6 +1,5 @@
 // The tables that hold the fleet and the queue.
-#ifndef FLEETMARK_SERVER_STORE_QUEUE_H_
-#define FLEETMARK_SERVER_STORE_QUEUE_H_
+#pragma once
 
 #include <cstdint>
 #include <string>
@@ -47,5 +46,3 @@ class QueueJournal : public Journal {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_STORE_QUEUE_H_

@@ -1,6 +1,5 @@
 // The `results` and `samples` tables.
-#ifndef FLEETMARK_SERVER_STORE_RESULTS_H_
-#define FLEETMARK_SERVER_STORE_RESULTS_H_
+#pragma once
 
 #include <cstdint>
 #include <string>
@@ -39,5 +38,3 @@ absl::StatusOr<v1::ListResultsResponse> ListResults(Database& db,
 absl::StatusOr<v1::WatchResponse> ReadJobProgress(Database& db, const v1::WatchRequest& request);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_STORE_RESULTS_H_

@@ -1,6 +1,5 @@
 // Reading results one at a time, for callers inside the coordinator that need no pages.
-#ifndef FLEETMARK_SERVER_STORE_SCAN_H_
-#define FLEETMARK_SERVER_STORE_SCAN_H_
+#pragma once
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -16,5 +15,3 @@ absl::Status ScanResults(Database& db, const Selector& selector,
                          absl::FunctionRef<bool(v1::Result& result)> visit);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_STORE_SCAN_H_

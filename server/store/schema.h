@@ -1,6 +1,5 @@
 // The tables, and how an older database comes to have them.
-#ifndef FLEETMARK_SERVER_STORE_SCHEMA_H_
-#define FLEETMARK_SERVER_STORE_SCHEMA_H_
+#pragma once
 
 #include <cstdint>
 
@@ -22,5 +21,3 @@ absl::Status CheckSchemaVersion(Database& db);
 absl::Status Migrate(Database& db);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_STORE_SCHEMA_H_

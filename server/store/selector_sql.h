@@ -1,6 +1,5 @@
 // Selectors as SQL.
-#ifndef FLEETMARK_SERVER_STORE_SELECTOR_SQL_H_
-#define FLEETMARK_SERVER_STORE_SELECTOR_SQL_H_
+#pragma once
 
 #include <cstdint>
 #include <string>
@@ -42,5 +41,3 @@ absl::StatusOr<Selector> ParseSelectorIn(Database& db, std::string_view text, ab
 std::string LabelsColumn(const v1::Result& result);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_STORE_SELECTOR_SQL_H_

@@ -1,7 +1,6 @@
 // The latest results of each device at each point, at a cost that follows the number of those pairs
 // and not the length of their history.
-#ifndef FLEETMARK_SERVER_STORE_SERIES_H_
-#define FLEETMARK_SERVER_STORE_SERIES_H_
+#pragma once
 
 #include <cstdint>
 #include <functional>
@@ -48,5 +47,3 @@ absl::StatusOr<std::vector<std::string>> SeenDrivers(Database& db);
 absl::StatusOr<std::vector<std::string>> SeenTags(Database& db);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_STORE_SERIES_H_

@@ -1,6 +1,5 @@
 // Owners for SQLite's connections and statements.
-#ifndef FLEETMARK_SERVER_STORE_SQLITE_H_
-#define FLEETMARK_SERVER_STORE_SQLITE_H_
+#pragma once
 
 #include <concepts>
 #include <cstdint>
@@ -149,5 +148,3 @@ class Database {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_STORE_SQLITE_H_

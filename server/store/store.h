@@ -1,6 +1,5 @@
 // The database file and its connections. The other headers here hold the SQL.
-#ifndef FLEETMARK_SERVER_STORE_STORE_H_
-#define FLEETMARK_SERVER_STORE_STORE_H_
+#pragma once
 
 #include <filesystem>
 #include <functional>
@@ -66,5 +65,3 @@ class Store {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_STORE_STORE_H_

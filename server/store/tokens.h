@@ -1,6 +1,5 @@
 // The `tokens` table.
-#ifndef FLEETMARK_SERVER_STORE_TOKENS_H_
-#define FLEETMARK_SERVER_STORE_TOKENS_H_
+#pragma once
 
 #include <string>
 #include <vector>
@@ -24,5 +23,3 @@ absl::StatusOr<std::vector<StoredToken>> LoadTokens(Database& db);
 absl::Status SaveToken(Database& db, const StoredToken& stored);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_STORE_TOKENS_H_

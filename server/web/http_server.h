@@ -1,6 +1,5 @@
 // Serves a Site over HTTP, with libmicrohttpd.
-#ifndef FLEETMARK_SERVER_WEB_HTTP_SERVER_H_
-#define FLEETMARK_SERVER_WEB_HTTP_SERVER_H_
+#pragma once
 
 #include <memory>
 #include <string>
@@ -42,5 +41,3 @@ class HttpServer {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_WEB_HTTP_SERVER_H_

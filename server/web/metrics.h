@@ -1,6 +1,5 @@
 // What Prometheus scrapes.
-#ifndef FLEETMARK_SERVER_WEB_METRICS_H_
-#define FLEETMARK_SERVER_WEB_METRICS_H_
+#pragma once
 
 #include <mutex>
 #include <string>
@@ -28,5 +27,3 @@ class Metrics {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_WEB_METRICS_H_

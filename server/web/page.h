@@ -1,6 +1,5 @@
 // The one HTML page that is both the dashboard and a report. Its parts are in page/.
-#ifndef FLEETMARK_SERVER_WEB_PAGE_H_
-#define FLEETMARK_SERVER_WEB_PAGE_H_
+#pragma once
 
 #include <string>
 
@@ -13,5 +12,3 @@ std::string MakePage(const std::string& answers = "");
 std::string ContentSecurityPolicy();
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_WEB_PAGE_H_

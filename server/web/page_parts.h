@@ -1,6 +1,5 @@
 // The files that make the page, which embed.cmake turns into constants.
-#ifndef FLEETMARK_SERVER_WEB_PAGE_PARTS_H_
-#define FLEETMARK_SERVER_WEB_PAGE_PARTS_H_
+#pragma once
 
 namespace fleetmark {
 
@@ -10,5 +9,3 @@ extern const char kPageScript[];
 extern const char kChartLibrary[];
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_WEB_PAGE_PARTS_H_

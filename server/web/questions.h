@@ -1,6 +1,5 @@
 // The page's questions. A dashboard answers them as they come, and a report holds them answered.
-#ifndef FLEETMARK_SERVER_WEB_QUESTIONS_H_
-#define FLEETMARK_SERVER_WEB_QUESTIONS_H_
+#pragma once
 
 #include <string>
 #include <vector>
@@ -25,5 +24,3 @@ absl::StatusOr<std::string> AnswerQuestion(const ViewSources& sources, const Que
 absl::StatusOr<std::string> PageJson(const google::protobuf::Message& message);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_WEB_QUESTIONS_H_

@@ -1,6 +1,5 @@
 // The page with its questions answered, so that it needs no server.
-#ifndef FLEETMARK_SERVER_WEB_REPORT_H_
-#define FLEETMARK_SERVER_WEB_REPORT_H_
+#pragma once
 
 #include <string>
 #include <vector>
@@ -17,5 +16,3 @@ absl::StatusOr<std::string> MakeReport(const ViewSources& sources,
                                        std::vector<std::string> selectors, absl::Time now);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_WEB_REPORT_H_

@@ -1,6 +1,5 @@
 // What the dashboard answers to an HTTP request, apart from how it arrives.
-#ifndef FLEETMARK_SERVER_WEB_SITE_H_
-#define FLEETMARK_SERVER_WEB_SITE_H_
+#pragma once
 
 #include <functional>
 #include <string>
@@ -53,5 +52,3 @@ class Site {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_WEB_SITE_H_

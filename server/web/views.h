@@ -1,6 +1,5 @@
 // What each view of the dashboard shows. These block on the disk, and delay no write.
-#ifndef FLEETMARK_SERVER_WEB_VIEWS_H_
-#define FLEETMARK_SERVER_WEB_VIEWS_H_
+#pragma once
 
 #include <cstddef>
 #include <cstdint>
@@ -53,5 +52,3 @@ absl::StatusOr<web::ResultsView> ViewDevice(Store& store, const std::string& dev
 absl::StatusOr<web::ResultsView> ViewJob(Store& store, std::uint64_t job, const ViewScope& scope);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_SERVER_WEB_VIEWS_H_

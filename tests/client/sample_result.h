@@ -1,6 +1,5 @@
 // A result with every kind of field set, for tests of the output formats.
-#ifndef FLEETMARK_TESTS_CLIENT_SAMPLE_RESULT_H_
-#define FLEETMARK_TESTS_CLIENT_SAMPLE_RESULT_H_
+#pragma once
 
 #include <gtest/gtest.h>
 
@@ -81,5 +80,3 @@ inline v1::Result SampleResult() {
 }
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_TESTS_CLIENT_SAMPLE_RESULT_H_

@@ -1,6 +1,5 @@
 // Reading a parser's answer in an expectation.
-#ifndef FLEETMARK_TESTS_COMMON_PARSED_H_
-#define FLEETMARK_TESTS_COMMON_PARSED_H_
+#pragma once
 
 #include <string>
 #include <utility>
@@ -24,5 +23,3 @@ std::string Refusal(const absl::StatusOr<T>& parsed) {
 }
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_TESTS_COMMON_PARSED_H_

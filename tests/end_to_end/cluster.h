@@ -1,5 +1,4 @@
-#ifndef FLEETMARK_TESTS_END_TO_END_CLUSTER_H_
-#define FLEETMARK_TESTS_END_TO_END_CLUSTER_H_
+#pragma once
 
 #include <list>
 #include <memory>
@@ -51,5 +50,3 @@ class TestCluster {
 Arguments SmallJob(const Arguments& more = {}, const std::string& sizes = "100");
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_TESTS_END_TO_END_CLUSTER_H_

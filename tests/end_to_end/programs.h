@@ -1,6 +1,5 @@
 // Running real programs from a test. What goes wrong here fails the test that is running.
-#ifndef FLEETMARK_TESTS_END_TO_END_PROGRAMS_H_
-#define FLEETMARK_TESTS_END_TO_END_PROGRAMS_H_
+#pragma once
 
 #include <sys/types.h>
 
@@ -84,5 +83,3 @@ std::vector<pid_t> ChildrenOf(pid_t parent);
 bool IsAlive(pid_t pid);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_TESTS_END_TO_END_PROGRAMS_H_

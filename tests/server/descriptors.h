@@ -1,6 +1,5 @@
 // Every proto in the source tree, as protoc reads it.
-#ifndef FLEETMARK_TESTS_SERVER_DESCRIPTORS_H_
-#define FLEETMARK_TESTS_SERVER_DESCRIPTORS_H_
+#pragma once
 
 #include <fstream>
 
@@ -16,5 +15,3 @@ inline google::protobuf::FileDescriptorSet ReadDescriptors() {
 }
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_TESTS_SERVER_DESCRIPTORS_H_

@@ -1,6 +1,5 @@
 // Workers that exist only as their messages.
-#ifndef FLEETMARK_TESTS_SERVER_MADE_UP_FLEET_H_
-#define FLEETMARK_TESTS_SERVER_MADE_UP_FLEET_H_
+#pragma once
 
 #include <map>
 #include <stdexcept>
@@ -41,5 +40,3 @@ v1::WorkerMessage MakeHeartbeat(const std::string& token);
 v1::WorkerMessage MakeRelease(const std::string& token);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_TESTS_SERVER_MADE_UP_FLEET_H_

@@ -1,6 +1,5 @@
 // The simulation's invariants, judged from the messages and the database alone.
-#ifndef FLEETMARK_TESTS_SERVER_REFEREE_H_
-#define FLEETMARK_TESTS_SERVER_REFEREE_H_
+#pragma once
 
 #include <cstdint>
 #include <map>
@@ -58,5 +57,3 @@ class Referee {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_TESTS_SERVER_REFEREE_H_

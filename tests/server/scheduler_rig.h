@@ -1,6 +1,5 @@
 // The scheduler and a real store, on a clock that moves only when told to.
-#ifndef FLEETMARK_TESTS_SERVER_SCHEDULER_RIG_H_
-#define FLEETMARK_TESTS_SERVER_SCHEDULER_RIG_H_
+#pragma once
 
 #include <cstdint>
 #include <functional>
@@ -78,5 +77,3 @@ std::string Spell(const v1::Point& point);
 std::vector<std::string> SpellPoints(const v1::Task& task);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_TESTS_SERVER_SCHEDULER_RIG_H_

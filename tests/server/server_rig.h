@@ -1,6 +1,5 @@
 // A real server in this process, and clients that call it over gRPC.
-#ifndef FLEETMARK_TESTS_SERVER_SERVER_RIG_H_
-#define FLEETMARK_TESTS_SERVER_SERVER_RIG_H_
+#pragma once
 
 #include <memory>
 #include <string>
@@ -59,5 +58,3 @@ class ServerRig : public testing::Test {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_TESTS_SERVER_SERVER_RIG_H_

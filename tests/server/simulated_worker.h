@@ -1,6 +1,5 @@
 // A worker and its unreliable network, for the simulation.
-#ifndef FLEETMARK_TESTS_SERVER_SIMULATED_WORKER_H_
-#define FLEETMARK_TESTS_SERVER_SIMULATED_WORKER_H_
+#pragma once
 
 #include <deque>
 #include <map>
@@ -64,5 +63,3 @@ class SimulatedWorker {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_TESTS_SERVER_SIMULATED_WORKER_H_

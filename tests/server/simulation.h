@@ -1,6 +1,5 @@
 // The scheduler and the real store under seeded faults, on a fake clock.
-#ifndef FLEETMARK_TESTS_SERVER_SIMULATION_H_
-#define FLEETMARK_TESTS_SERVER_SIMULATION_H_
+#pragma once
 
 #include <cstdint>
 #include <memory>
@@ -38,5 +37,3 @@ class Simulator {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_TESTS_SERVER_SIMULATION_H_

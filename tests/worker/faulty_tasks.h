@@ -1,6 +1,5 @@
 // Tasks for the kernels of tests/kernels/faulty, which go wrong at odd sizes.
-#ifndef FLEETMARK_TESTS_WORKER_FAULTY_TASKS_H_
-#define FLEETMARK_TESTS_WORKER_FAULTY_TASKS_H_
+#pragma once
 
 #include <string>
 #include <vector>
@@ -56,5 +55,3 @@ inline Inventory CpuInventory(const std::vector<std::string>& ids) {
 }
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_TESTS_WORKER_FAULTY_TASKS_H_

@@ -1,5 +1,4 @@
-#ifndef FLEETMARK_TESTS_WORKER_MADE_UP_HOST_H_
-#define FLEETMARK_TESTS_WORKER_MADE_UP_HOST_H_
+#pragma once
 
 #include <cerrno>
 #include <filesystem>
@@ -62,5 +61,3 @@ class MadeUpHost {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_TESTS_WORKER_MADE_UP_HOST_H_

@@ -1,5 +1,4 @@
-#ifndef FLEETMARK_WORKER_DAEMON_ATTEMPT_H_
-#define FLEETMARK_WORKER_DAEMON_ATTEMPT_H_
+#pragma once
 
 #include <functional>
 
@@ -19,5 +18,3 @@ void RunAttempt(const v1::Task& task, const Inventory& inventory, const RunnerSe
                 const Cancellation& cancellation, const ReportSink& report);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_WORKER_DAEMON_ATTEMPT_H_

@@ -1,5 +1,4 @@
-#ifndef FLEETMARK_WORKER_DAEMON_BACKLOG_H_
-#define FLEETMARK_WORKER_DAEMON_BACKLOG_H_
+#pragma once
 
 #include <deque>
 #include <map>
@@ -47,5 +46,3 @@ class Backlog {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_WORKER_DAEMON_BACKLOG_H_

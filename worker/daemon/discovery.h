@@ -1,5 +1,4 @@
-#ifndef FLEETMARK_WORKER_DAEMON_DISCOVERY_H_
-#define FLEETMARK_WORKER_DAEMON_DISCOVERY_H_
+#pragma once
 
 #include <string>
 #include <vector>
@@ -20,5 +19,3 @@ absl::StatusOr<std::vector<runner::Survey>> SurveyBackends(const RunnerSetup& se
                                                            const Cancellation& cancellation);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_WORKER_DAEMON_DISCOVERY_H_

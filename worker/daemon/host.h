@@ -1,6 +1,5 @@
 // What Linux shows of a node's GPUs, learnt without opening one.
-#ifndef FLEETMARK_WORKER_DAEMON_HOST_H_
-#define FLEETMARK_WORKER_DAEMON_HOST_H_
+#pragma once
 
 #include <cstddef>
 #include <filesystem>
@@ -59,5 +58,3 @@ struct Host {
 Host ReadHost(const HostAccess& access);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_WORKER_DAEMON_HOST_H_

@@ -1,5 +1,4 @@
-#ifndef FLEETMARK_WORKER_DAEMON_INVENTORY_H_
-#define FLEETMARK_WORKER_DAEMON_INVENTORY_H_
+#pragma once
 
 #include <map>
 #include <string>
@@ -34,5 +33,3 @@ Inventory TakeInventory(const std::string& node, const Host& host,
                         std::vector<runner::Survey> surveys);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_WORKER_DAEMON_INVENTORY_H_

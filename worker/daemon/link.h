@@ -1,5 +1,4 @@
-#ifndef FLEETMARK_WORKER_DAEMON_LINK_H_
-#define FLEETMARK_WORKER_DAEMON_LINK_H_
+#pragma once
 
 #include <condition_variable>
 #include <functional>
@@ -48,5 +47,3 @@ class Link {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_WORKER_DAEMON_LINK_H_

@@ -1,5 +1,4 @@
-#ifndef FLEETMARK_WORKER_DAEMON_OPTIONS_H_
-#define FLEETMARK_WORKER_DAEMON_OPTIONS_H_
+#pragma once
 
 #include <string>
 #include <vector>
@@ -34,5 +33,3 @@ struct WorkerOptions {
 absl::StatusOr<WorkerOptions> ResolveWorkerOptions(const WorkerFlags& flags);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_WORKER_DAEMON_OPTIONS_H_

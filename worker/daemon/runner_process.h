@@ -1,5 +1,4 @@
-#ifndef FLEETMARK_WORKER_DAEMON_RUNNER_PROCESS_H_
-#define FLEETMARK_WORKER_DAEMON_RUNNER_PROCESS_H_
+#pragma once
 
 #include <sys/eventfd.h>
 
@@ -74,5 +73,3 @@ class RunnerProcess {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_WORKER_DAEMON_RUNNER_PROCESS_H_

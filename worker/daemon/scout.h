@@ -1,5 +1,4 @@
-#ifndef FLEETMARK_WORKER_DAEMON_SCOUT_H_
-#define FLEETMARK_WORKER_DAEMON_SCOUT_H_
+#pragma once
 
 #include <chrono>
 #include <condition_variable>
@@ -63,5 +62,3 @@ class Scout {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_WORKER_DAEMON_SCOUT_H_

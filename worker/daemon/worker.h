@@ -1,5 +1,4 @@
-#ifndef FLEETMARK_WORKER_DAEMON_WORKER_H_
-#define FLEETMARK_WORKER_DAEMON_WORKER_H_
+#pragma once
 
 #include <chrono>
 #include <condition_variable>
@@ -70,5 +69,3 @@ class Worker {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_WORKER_DAEMON_WORKER_H_

@@ -1,7 +1,6 @@
 // Between the kernels' plain types and the protos. Text from drivers and modules is made valid
 // UTF-8 and bounded here, since a proto holding anything else cannot be read back.
-#ifndef FLEETMARK_WORKER_RUNNER_CONVERT_H_
-#define FLEETMARK_WORKER_RUNNER_CONVERT_H_
+#pragma once
 
 #include "absl/status/statusor.h"
 #include "fleetmark/runner/pipe.pb.h"
@@ -17,5 +16,3 @@ runner::Measurement ToMeasurement(const kernels::Outcome& outcome, const kernels
 runner::Survey ToSurvey(const kernels::Catalog& catalog, const kernels::LoadedBackend& backend);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_WORKER_RUNNER_CONVERT_H_

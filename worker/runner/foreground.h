@@ -1,5 +1,4 @@
-#ifndef FLEETMARK_WORKER_RUNNER_FOREGROUND_H_
-#define FLEETMARK_WORKER_RUNNER_FOREGROUND_H_
+#pragma once
 
 #include <cstdint>
 #include <ostream>
@@ -35,5 +34,3 @@ struct ForegroundFlags {
 absl::StatusOr<v1::Verdict> MeasureInForeground(const ForegroundFlags& flags, std::ostream& out);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_WORKER_RUNNER_FOREGROUND_H_

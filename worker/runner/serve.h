@@ -1,5 +1,4 @@
-#ifndef FLEETMARK_WORKER_RUNNER_SERVE_H_
-#define FLEETMARK_WORKER_RUNNER_SERVE_H_
+#pragma once
 
 namespace fleetmark {
 
@@ -7,5 +6,3 @@ namespace fleetmark {
 [[noreturn]] void ServeOrder();
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_WORKER_RUNNER_SERVE_H_

@@ -1,6 +1,5 @@
 // The peer for the coordinator's ingest: SQLite and nothing else.
-#ifndef FLEETMARK_TESTS_BENCHMARKS_LOAD_BARE_INGEST_H_
-#define FLEETMARK_TESTS_BENCHMARKS_LOAD_BARE_INGEST_H_
+#pragma once
 
 #include <cstdint>
 #include <string>
@@ -19,5 +18,3 @@ struct BareIngest {
 BareIngest TimeBareIngest(const std::string& source, std::uint64_t job, const std::string& copy);
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_TESTS_BENCHMARKS_LOAD_BARE_INGEST_H_

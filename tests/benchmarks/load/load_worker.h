@@ -1,6 +1,5 @@
 // A worker that speaks the real protocol over its own connection, and measures nothing.
-#ifndef FLEETMARK_TESTS_BENCHMARKS_LOAD_LOAD_WORKER_H_
-#define FLEETMARK_TESTS_BENCHMARKS_LOAD_LOAD_WORKER_H_
+#pragma once
 
 #include <atomic>
 #include <deque>
@@ -54,5 +53,3 @@ class LoadWorker {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_TESTS_BENCHMARKS_LOAD_LOAD_WORKER_H_

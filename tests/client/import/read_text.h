@@ -1,6 +1,5 @@
 // Importing a file that a test holds as text.
-#ifndef FLEETMARK_TESTS_CLIENT_IMPORT_READ_TEXT_H_
-#define FLEETMARK_TESTS_CLIENT_IMPORT_READ_TEXT_H_
+#pragma once
 
 #include <sstream>
 #include <string>
@@ -50,5 +49,3 @@ inline TextImport ImportText(const std::string& text, const ImportDefaults& defa
 }
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_TESTS_CLIENT_IMPORT_READ_TEXT_H_

@@ -1,6 +1,5 @@
 // Results for tests of the analyses.
-#ifndef FLEETMARK_TESTS_SERVER_ANALYSIS_MADE_UP_HISTORY_H_
-#define FLEETMARK_TESTS_SERVER_ANALYSIS_MADE_UP_HISTORY_H_
+#pragma once
 
 #include <algorithm>
 #include <cstdint>
@@ -96,5 +95,3 @@ class MadeUpHistory {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_TESTS_SERVER_ANALYSIS_MADE_UP_HISTORY_H_

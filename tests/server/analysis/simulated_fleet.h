@@ -1,6 +1,5 @@
 // Seeded fleets whose slow devices are known, to count the analyses' misses and false accusations.
-#ifndef FLEETMARK_TESTS_SERVER_ANALYSIS_SIMULATED_FLEET_H_
-#define FLEETMARK_TESTS_SERVER_ANALYSIS_SIMULATED_FLEET_H_
+#pragma once
 
 #include <array>
 #include <cmath>
@@ -123,5 +122,3 @@ class SimulatedFleet {
 };
 
 }  // namespace fleetmark
-
-#endif  // FLEETMARK_TESTS_SERVER_ANALYSIS_SIMULATED_FLEET_H_
