@@ -10,7 +10,7 @@ BUILD_PACKAGES=(
   cmake g++ ninja-build patchelf pkg-config
   libabsl-dev libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc
   libcli11-dev libfmt-dev libspdlog-dev libsqlite3-dev libssl-dev libtomlplusplus-dev
-  nlohmann-json3-dev libjs-chart.js libmicrohttpd-dev prometheus-cpp-dev zlib1g-dev
+  nlohmann-json3-dev libjs-chart.js libmicrohttpd-dev prometheus-cpp-dev
   libopenblas-dev libtbb-dev
   libclblast-dev ocl-icd-opencl-dev opencl-clhpp-headers
 )
@@ -18,12 +18,13 @@ BUILD_PACKAGES=(
 # The linters are named by version because another version formats and warns differently.
 TEST_PACKAGES=(
   clang-format-14 clang-tidy-19 python3-flake8 python3-mypy shellcheck
-  git iproute2 libcsv-dev libfaketime libgmock-dev libgtest-dev pocl-opencl-icd python3 sqlite3
+  iproute2 libcsv-dev libfaketime libgmock-dev libgtest-dev pocl-opencl-icd python3 sqlite3
   python3-grpcio python3-protobuf
 )
 
 DEPLOY_PACKAGES=(
-  debootstrap dpkg-dev e2fsprogs file munge openssl qemu-system-x86 slurm-client slurmctld slurmd
+  debootstrap dpkg-dev e2fsprogs file git munge openssl qemu-system-x86
+  slurm-client slurmctld slurmd
 )
 
 # What is too large for the checkout, and worth keeping from one clone to the next.
@@ -76,6 +77,13 @@ conda_install() {
   client=$(conda_client) || return
   say "Installing $2 into $1"
   "$client" env create --yes --quiet --prefix "$1" --file "$2" >&2 && cp "$2" "$1/.made-from"
+}
+
+# The nvcc that this machine has by itself, and its major version. Both fail if it has none.
+own_nvcc() { PATH=$PATH:${CUDA_HOME:-${CUDA_PATH:-/usr/local/cuda}}/bin command -v nvcc; }
+own_cuda_major() {
+  local nvcc
+  nvcc=$(own_nvcc) && [[ $("$nvcc" --version) =~ release\ ([0-9]+) ]] && echo "${BASH_REMATCH[1]}"
 }
 
 # As many compilers as there are cores, unless memory is short: each may take 2 GiB.

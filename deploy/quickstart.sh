@@ -5,7 +5,8 @@
 #   deploy/quickstart.sh ARGUMENT...        benchctl --local ARGUMENT...
 #
 # The libraries come from apt where it has them and may be used, and otherwise from conda-forge,
-# which needs no root. FLEETMARK_FROM=apt or FLEETMARK_FROM=conda decides instead.
+# which needs no root. FLEETMARK_FROM=apt or FLEETMARK_FROM=conda decides instead. Where there is
+# an NVIDIA driver and no nvcc that suits it, CUDA comes from conda-forge too.
 set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
@@ -36,6 +37,39 @@ choose_source() {
   fi
 }
 
+# Prints the newest CUDA major version that both this project and the driver can use, or else says
+# why there is none.
+driver_cuda_major() {
+  local answer
+  answer=$(nvidia-smi --query-gpu=driver_version --format=csv,noheader 2>&1) || true
+  if [[ ! $answer =~ ^([0-9]+)\. ]]; then
+    say "nvidia-smi gives no driver version, so CUDA is not installed. It says: $answer"
+    return 1
+  elif ((BASH_REMATCH[1] < 525)); then
+    say "NVIDIA driver ${BASH_REMATCH[1]} is too old for the cuda backend; install 525 or later."
+    return 1
+  fi
+  echo $((BASH_REMATCH[1] < 580 ? 12 : 13))
+}
+
+# Installs CUDA where the driver lacks an nvcc that suits it, and prints the CMake argument for it.
+provide_cuda() {
+  local major own
+  command -v nvidia-smi >/dev/null || return 0
+  # A build folder keeps the compilers or backends that it was given.
+  ! grep -qsE '^FLEETMARK_(NVCC|BACKENDS):STRING=.' build/CMakeCache.txt || return 0
+  major=$(driver_cuda_major) || return 0
+  own=$(own_cuda_major) || own=0
+  ((own < 12 || own > major)) || return 0
+  if conda_client >/dev/null 2>&1; then
+    deploy/toolchains.sh "cuda$major"
+  else
+    say "The cuda backend needs an nvcc that suits this machine's NVIDIA driver. Either put the"
+    say "nvcc of CUDA $major on PATH, or put micromamba, mamba or conda there to have it installed,"
+    say "and run this again. Until then only OpenCL can reach the GPUs."
+  fi
+}
+
 # The programs, and the modules of devices that this machine could have. Others take minutes each.
 wanted_targets() {
   local backends=cpu\|opencl
@@ -48,13 +82,14 @@ wanted_targets() {
 }
 
 build() {
-  local targets
+  local cuda targets
   cd "$root"
-  "${within[@]}" cmake --preset release
+  cuda=$(provide_cuda)
+  "${within[@]}" cmake --preset release ${cuda:+"$cuda"}
   mapfile -t targets < <(wanted_targets)
-  if command -v nvidia-smi >/dev/null && [[ ${targets[*]} != *cuda* ]]; then
-    say "This machine has an NVIDIA driver and no nvcc, so only OpenCL can reach its GPUs."
-    say "For the cuda backend, put nvcc on PATH or see docs/install.md."
+  if [[ -e /dev/kfd && ${targets[*]} != *hip* ]]; then
+    say "This machine has AMD's driver, but the hip backend is not built. For that, install ROCm,"
+    say "or run deploy/toolchains.sh hip, and run this again."
   fi
   "${within[@]}" cmake --build build --parallel "$(build_jobs)" --target "${targets[@]}"
 }

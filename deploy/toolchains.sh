@@ -1,9 +1,11 @@
 #!/usr/bin/env bash
-# Installs the heavy toolchains that are missing, and prints the CMake arguments that select them, one
-# a line. Everything else goes to standard error. What comes from conda-forge (about 6 GB) is kept
-# under ~/.cache/fleetmark/toolchains.
+# Installs the heavy toolchains that are missing, and prints the CMake arguments that select them,
+# one a line. Everything else goes to standard error. What comes from conda-forge (about 6 GB) is
+# kept under ~/.cache/fleetmark/toolchains.
 #
-# usage: deploy/toolchains.sh [cuda] [hip] [sycl]      with no argument, all three
+# usage: deploy/toolchains.sh [cuda|cuda12|cuda13] [hip] [sycl]
+#
+# cuda is both major versions. With no argument it installs everything.
 set -euo pipefail
 
 deploy=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
@@ -17,18 +19,14 @@ argument() { echo "-D$1=$2" >&3; }
 
 install_from_conda() { conda_install "$store/$1" "$deploy/toolchains/$1.yml"; }
 
+# install_cuda MAJOR adds a compiler to $nvccs.
 install_cuda() {
-  local own major compilers=()
-  own=$(PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin command -v nvcc || true)
-  for major in 13 12; do
-    if [[ -n $own && $("$own" --version) == *"release $major."* ]]; then
-      compilers+=("$own")
-    else
-      install_from_conda "cuda$major"
-      compilers+=("$store/cuda$major/bin/nvcc")
-    fi
-  done
-  argument FLEETMARK_NVCC "$(IFS=';' && echo "${compilers[*]}")"
+  if [[ $(own_cuda_major) == "$1" ]]; then
+    nvccs+=("$(own_nvcc)")
+  else
+    install_from_conda "cuda$1"
+    nvccs+=("$store/cuda$1/bin/nvcc")
+  fi
 }
 
 # Debian 12 has hipcc but no rocBLAS. Debian 13's headers are enough to build with, since the
@@ -83,11 +81,19 @@ install_sycl() {
 
 (($# > 0)) || set -- cuda hip sycl
 for toolchain in "${@,,}"; do
-  [[ $toolchain =~ ^(cuda|hip|sycl)$ ]] && continue
-  echo "unknown toolchain \"$toolchain\"; usage: deploy/toolchains.sh [cuda] [hip] [sycl]"
+  [[ $toolchain =~ ^(cuda|cuda12|cuda13|hip|sycl)$ ]] && continue
+  echo "unknown toolchain \"$toolchain\"; use cuda, cuda12, cuda13, hip or sycl"
   exit 2
 done
 mkdir -p "$store"
 exec 4>"$store/lock"
 flock 4
-for toolchain in "${@,,}"; do "install_$toolchain"; done
+
+asked=" ${*,,} "
+nvccs=()
+for major in 13 12; do
+  if [[ $asked == *" cuda "* || $asked == *" cuda$major "* ]]; then install_cuda "$major"; fi
+done
+((${#nvccs[@]} == 0)) || argument FLEETMARK_NVCC "$(IFS=';' && echo "${nvccs[*]}")"
+[[ $asked != *" hip "* ]] || install_hip
+[[ $asked != *" sycl "* ]] || install_sycl

@@ -29,6 +29,7 @@ function(fleetmark_test name)
     PROPERTIES LABELS ${label} TIMEOUT 600)
 endfunction()
 
+add_subdirectory(deploy)
 add_subdirectory(kernels)
 if(FLEETMARK_SERVICES)
   add_subdirectory(common)
