@@ -25,10 +25,10 @@ endfunction()
 
 # Builds a backend's module with each of its toolkits, from the files that match the patterns.
 function(fleetmark_add_device_backend backend)
-  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
-  if(NOT backend IN_LIST FLEETMARK_WANTED_BACKENDS OR NOT sources)
+  if(NOT backend IN_LIST FLEETMARK_WANTED_BACKENDS)
     return()
   endif()
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
   fleetmark_find_toolkits(${backend} toolkits problem)
   if(NOT toolkits)
     fleetmark_leave_out(${backend} "${problem}")

@@ -20,8 +20,7 @@ fleetmark_set_run_path(fleetmark_core "$ORIGIN")
 install(TARGETS fleetmark_core LIBRARY DESTINATION lib/fleetmark)
 
 foreach(backend cpu opencl)
-  if(backend IN_LIST FLEETMARK_WANTED_BACKENDS
-      AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/backends/${backend}/CMakeLists.txt)
+  if(backend IN_LIST FLEETMARK_WANTED_BACKENDS)
     add_subdirectory(backends/${backend})
   endif()
 endforeach()

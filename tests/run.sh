@@ -7,7 +7,8 @@
 #   --deploy    also tries the packages, Slurm, Kubernetes and the operator's guide; needs root
 set -euo pipefail
 
-cd "$(dirname "${BASH_SOURCE[0]}")/.."
+# Through a link, the compilers and the linters would know one file by two names.
+cd -P "$(dirname "${BASH_SOURCE[0]}")/.."
 source deploy/packages.sh
 
 all=false

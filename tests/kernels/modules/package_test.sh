@@ -34,7 +34,7 @@ for toolkit in "${toolkits[@]}"; do
     "FleetmarkAbi FleetmarkRegister" ]] || fail "$module does not export just its entry points"
 done
 
-export XDG_DATA_HOME=$work XDG_RUNTIME_DIR=$work FLEETMARK_LOCK_DIR=$work FLEETMARK_CONFIG=/dev/null
+export XDG_DATA_HOME=$work TMPDIR=$work FLEETMARK_LOCK_DIR=$work FLEETMARK_CONFIG=/dev/null
 benchctl() { "$prefix/bin/benchctl" --local --format csv "$@"; }
 benchctl --kernel-dir "$work/kernels" submit --kernel softsign --backend cpu --precision all \
   --sizes 1,4099
