@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_format.h"
+#include "common/floors.h"
 #include "common/names.h"
 #include "common/rates.h"
 #include "common/selector.h"
@@ -12,48 +13,32 @@
 namespace fleetmark {
 namespace {
 
-// A floor beside the figure that it is for.
-struct FloorCheck {
-  bool measured = false;
-  double value = 0;
-  double least = 0;
-  const char* unit = "";
-};
-
-FloorCheck CheckOf(const v1::Floor& floor, const v1::Outcome& outcome) {
-  switch (floor.least_case()) {
-    case v1::Floor::kGbPerS:
-      return {outcome.has_gb_per_s(), outcome.gb_per_s(), floor.gb_per_s(), " GB/s"};
-    case v1::Floor::kGflopPerS:
-      return {outcome.has_gflop_per_s(), outcome.gflop_per_s(), floor.gflop_per_s(), " GFLOP/s"};
-    case v1::Floor::kPctOfPeak:
-      return {outcome.has_pct_of_peak(), outcome.pct_of_peak(), floor.pct_of_peak(), "% of peak"};
-    default:
-      return {outcome.has_soak(), outcome.soak().sustained_ratio(), floor.sustained_ratio(),
-              " of initial speed"};
-  }
-}
-
 // Returns whether the result missed one. A floor that cannot be judged is no evidence against the
 // device, but must not look like a pass either.
 bool ApplyFloors(const v1::PointSet& set, v1::Result& result) {
   v1::Outcome& outcome = *result.mutable_outcome();
   if (outcome.verdict() != v1::VERDICT_OK) return false;
   std::string unjudged;
+  std::string missed;
   for (const v1::Floor& floor : set.floors()) {
     if (!floor.model().empty() && !ModelMatches(floor.model(), result.device().model())) continue;
-    const auto [measured, value, least, unit] = CheckOf(floor, outcome);
+    const auto [measured, value, least, unit] = CheckFloor(floor, outcome);
     if (!measured) {
       unjudged = absl::StrFormat("the floor of %.6g%s was not judged: %s", least, unit,
                                  floor.has_pct_of_peak()
                                      ? "no peak is known for this point"
                                      : result.point().kernel() + " has no such figure");
-    } else if (value < least) {
-      outcome.set_reason(
-          absl::StrFormat("%.6g%s is below the floor of %.6g%s", value, unit, least, unit));
-      if (!HasFlag(outcome, "below_floor")) outcome.add_flags("below_floor");
-      return true;
+      continue;
     }
+    *result.add_floors() = floor;
+    if (value < least && missed.empty()) {
+      missed = absl::StrFormat("%.6g%s is below the floor of %.6g%s", value, unit, least, unit);
+    }
+  }
+  if (!missed.empty()) {
+    outcome.set_reason(missed);
+    if (!HasFlag(outcome, "below_floor")) outcome.add_flags("below_floor");
+    return true;
   }
   if (!unjudged.empty()) {
     outcome.set_reason(unjudged);
@@ -98,6 +83,7 @@ void JobBook::Record(Step& step, OpenJob& job, int point_set, v1::Result result,
   // The stored column has microseconds, and selectors must agree with the record.
   *result.mutable_time() = ToTimestamp(absl::FromUnixMicros(absl::ToUnixMicros(step.now.wall)));
   result.set_tag(record.tag());
+  result.set_expect_devices(job.request.target().expect_devices());
   result.set_source(kOwnSource);
   step.journal.AddResult(std::move(result), point, token);
   NoteChanged(job);

@@ -159,6 +159,8 @@ void TaskQueue::EndPoint(Step& step, QueuedTask& task, size_t index, v1::Verdict
   v1::Report own;
   own.mutable_outcome()->set_verdict(verdict);
   own.mutable_outcome()->set_reason(reason);
+  // The coordinator fails a point only for want of a device.
+  if (verdict == v1::VERDICT_FAILED) own.mutable_outcome()->add_flags("missing");
   EndPoint(step, task, index, std::move(own));
 }
 

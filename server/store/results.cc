@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "common/limits.h"
+#include "common/rates.h"
 #include "common/sizes.h"
 #include "common/status_macros.h"
 #include "common/timestamps.h"
@@ -69,8 +70,8 @@ absl::StatusOr<std::uint64_t> InsertResult(Database& db, v1::Result result,
       R"sql(INSERT INTO results (
         job, sequence, point, token, time, node, device, device_index, model, device_partition,
         driver, vbios, power_limit_w, backend, kernel, variant, precision, size, mode, peer,
-        method, toolkit, build, verdict, median_s, source, tag, labels, record)
-      VALUES (?,?,?,?,?,?,?,?,?,?, ?,?,?,?,?,?,?,?,?,?, ?,?,?,?,?,?,?,?,?))sql",
+        method, toolkit, build, verdict, median_s, has_floor, source, tag, labels, record)
+      VALUES (?,?,?,?,?,?,?,?,?,?, ?,?,?,?,?,?,?,?,?,?, ?,?,?,?,?,?,?,?,?,?))sql",
       job, sequence, NullUnless(origin.point != 0, origin.point),
       NullUnless(!origin.token.empty(), origin.token), FromTimestamp(result.time()), result.node(),
       device.id(), NullUnless(device.has_index(), device.index()), device.model(),
@@ -79,7 +80,8 @@ absl::StatusOr<std::uint64_t> InsertResult(Database& db, v1::Result result,
       point.backend(), point.kernel(), point.variant(), point.precision(), FormatSize(point.size()),
       point.mode(), point.peer(), provenance.method(), provenance.toolkit(), provenance.build(),
       outcome.verdict(), NullUnless(outcome.has_timing(), outcome.timing().median_s()),
-      result.source(), result.tag(), LabelsColumn(result), result));
+      !result.floors().empty() || HasFlag(outcome, "below_floor"), result.source(), result.tag(),
+      LabelsColumn(result), result));
   const std::uint64_t id = db.LastInsertedId();
   if (samples.has_timing() || samples.has_soak()) {
     RETURN_IF_ERROR(db.Run("INSERT INTO samples (result, record) VALUES (?, ?)", id, samples));

@@ -49,6 +49,7 @@ CREATE TABLE results (
   build TEXT NOT NULL,
   verdict INTEGER NOT NULL,
   median_s REAL,
+  has_floor INTEGER NOT NULL,       -- whether it met or missed one
   source TEXT NOT NULL,
   tag TEXT NOT NULL,
   labels TEXT NOT NULL,             -- a line feed, then KEY=VALUE and a line feed for each
@@ -61,9 +62,11 @@ CREATE INDEX results_by_device ON results (device, time);
 CREATE INDEX results_by_node ON results (node, time);
 CREATE INDEX results_by_series
   ON results (device, kernel, precision, size, mode, backend, variant, peer, time);
+CREATE INDEX results_with_floor
+  ON results (device, kernel, precision, size, mode, backend, variant, peer, time) WHERE has_floor;
 
--- Each setting that a device has had, so that an analysis finds the devices of a selector without
--- reading their history. Nearly every result's setting is here already.
+-- Each setting that a device has had, and when, so that an analysis finds the results of a selector
+-- without reading the whole history. Its times are in hours, so few results change it.
 CREATE TABLE sightings (
   device TEXT NOT NULL,
   node TEXT NOT NULL,
@@ -75,11 +78,17 @@ CREATE TABLE sightings (
   tag TEXT NOT NULL,
   labels TEXT NOT NULL,
   device_index INTEGER NOT NULL,    -- -1 when it has none
+  first_hour INTEGER NOT NULL,
+  last_hour INTEGER NOT NULL,
   PRIMARY KEY (device, node, model, driver, vbios, toolkit, build, tag, labels, device_index)
 ) WITHOUT ROWID;
 CREATE TRIGGER note_sighting AFTER INSERT ON results BEGIN
-  INSERT OR IGNORE INTO sightings VALUES (new.device, new.node, new.model, new.driver, new.vbios,
-    new.toolkit, new.build, new.tag, new.labels, ifnull(new.device_index, -1));
+  INSERT INTO sightings VALUES (new.device, new.node, new.model, new.driver, new.vbios,
+    new.toolkit, new.build, new.tag, new.labels, ifnull(new.device_index, -1),
+    new.time / 3600000000, new.time / 3600000000)
+  ON CONFLICT DO UPDATE SET first_hour = min(first_hour, excluded.first_hour),
+    last_hour = max(last_hour, excluded.last_hour)
+  WHERE excluded.first_hour NOT BETWEEN first_hour AND last_hour;
 END;
 
 -- Kept apart so that listings need not read them.
