@@ -177,7 +177,16 @@ void Fleet::Hear(SessionId session, const v1::WorkerMessage& message, absl::Time
 }
 
 void Fleet::SetRetired(Step& step, const std::string& name, bool retired) {
-  FleetNode& node = nodes_.at(name);
+  FleetNode& node = nodes_[name];
+  // One that never had a worker is in the fleet only while retired, or sweeps would wait for it.
+  if (!node.record.has_last_seen()) {
+    if (!retired) {
+      nodes_.erase(name);
+      return step.journal.RemoveNode(name);
+    }
+    node.record.set_name(name);
+    node.catalog = catalogs_.Intern("");
+  }
   node.retired = retired;
   ForgetDevicesIf(node.record,
                   [&](const auto& known) { return !IsNamedOn(node, known.device().id()); });

@@ -31,6 +31,9 @@ class Journal {
   virtual ~Journal() = default;
 
   virtual void SaveNode(const stored::Node& node, bool retired, const std::string& catalog) = 0;
+  virtual void RemoveNode(const std::string& node) = 0;
+  // An import can name a node that never had a worker.
+  virtual bool HasResultsOf(const std::string& node) = 0;
 
   // Returns the job's id.
   virtual std::uint64_t OpenJob(const v1::Job& job, const v1::SubmitRequest& request) = 0;

@@ -42,7 +42,9 @@ v1::Node DescribeNode(const Scheduler& scheduler, const FleetNode& node, absl::T
   listed.set_retired(node.retired);
   *listed.mutable_labels() = node.record.labels();
   *listed.mutable_modules() = node.record.modules();
-  *listed.mutable_last_seen() = node.online() ? ToTimestamp(now) : node.record.last_seen();
+  if (node.record.has_last_seen()) {
+    *listed.mutable_last_seen() = node.online() ? ToTimestamp(now) : node.record.last_seen();
+  }
   const std::vector<DeviceView> views = scheduler.fleet().View(node);
   for (const v1::AttachedDevice& known : node.record.devices()) {
     v1::Node::Slot& slot = *listed.add_slots();

@@ -119,7 +119,9 @@ absl::StatusOr<std::vector<std::string>> Scheduler::SetRetired(Step& step,
                                                                bool retired) {
   ASSIGN_OR_RETURN(std::vector<std::string> names, ExpandHostlist(hostlist));
   std::vector<std::string> unknown = names;
-  std::erase_if(unknown, [&](const std::string& name) { return fleet_.FindNode(name); });
+  std::erase_if(unknown, [&](const std::string& name) {
+    return fleet_.FindNode(name) != nullptr || step.journal.HasResultsOf(name);
+  });
   if (!unknown.empty()) return absl::InvalidArgumentError(UnknownNodes(fleet_, unknown).message());
   for (const std::string& name : names) fleet_.SetRetired(step, name, retired);
   return names;

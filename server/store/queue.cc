@@ -91,6 +91,17 @@ void QueueJournal::SaveNode(const stored::Node& node, bool retired, const std::s
       node.name(), retired, node, Blob{catalog});
 }
 
+void QueueJournal::RemoveNode(const std::string& node) {
+  Run("DELETE FROM nodes WHERE name = ?", node);
+}
+
+bool QueueJournal::HasResultsOf(const std::string& node) {
+  Query query = db_.Select("SELECT 1 FROM results WHERE node = ?", node);
+  const bool found = query.Next();
+  Note(query.status());
+  return found;
+}
+
 std::uint64_t QueueJournal::OpenJob(const v1::Job& job, const v1::SubmitRequest& request) {
   if (!status_.ok()) return 0;
   const absl::StatusOr<std::uint64_t> id = InsertJob(db_, job);

@@ -23,6 +23,8 @@ class QueueJournal : public Journal {
   void Note(const absl::Status& status) { status_.Update(status); }
 
   void SaveNode(const stored::Node& node, bool retired, const std::string& catalog) override;
+  void RemoveNode(const std::string& node) override;
+  bool HasResultsOf(const std::string& node) override;
   std::uint64_t OpenJob(const v1::Job& job, const v1::SubmitRequest& request) override;
   void SaveJob(const v1::Job& job) override;
   void CloseJob(std::uint64_t job) override;
