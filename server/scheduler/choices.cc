@@ -93,15 +93,17 @@ std::vector<v1::Size> SizesOf(const v1::PointSet& set, const NamedKernel& kernel
   if (!set.sizes().empty()) return {set.sizes().begin(), set.sizes().end()};
   if (kernel.info == nullptr) return {v1::Size()};
   const auto* sizes = &kernel.info->default_sizes();
-  if (on_cpu && !kernel.info->default_cpu_sizes().empty())
+  if (on_cpu && !kernel.info->default_cpu_sizes().empty()) {
     sizes = &kernel.info->default_cpu_sizes();
+  }
   if (set.selftest_sizes() && !kernel.info->selftest_sizes().empty()) {
     sizes = &kernel.info->selftest_sizes();
   }
   if (sizes->empty()) return {v1::Size()};
   // The duration asked for is the whole soak's, so it goes to the size that loads the device most.
-  if (set.mode() == v1::MODE_SOAK)
+  if (set.mode() == v1::MODE_SOAK) {
     return {*std::max_element(sizes->begin(), sizes->end(), SizeLess)};
+  }
   return {sizes->begin(), sizes->end()};
 }
 

@@ -32,9 +32,20 @@ class PointLister {
     set_index_ = set_index;
     added_.clear();
     routes_ = ChooseRoutes();
+    answered_.clear();
+    RETURN_IF_ERROR(AddEach(&PointLister::Choose));
+    return SaysAll() && !set.every_kernel() ? AddEach(&PointLister::Unanswered) : absl::OkStatus();
+  }
+
+ private:
+  using Chooser = std::vector<Implementation> (PointLister::*)(const Route&, const NamedKernel&);
+  // A kernel, and the precision and variant that were named for it, if any.
+  using Wish = std::tuple<std::string, std::string, std::string>;
+
+  absl::Status AddEach(Chooser choose) {
     for (const Route& route : routes_) {
-      for (const NamedKernel& kernel : KernelsOf(set, *listed_.devices[route.device].catalog)) {
-        for (const Implementation& implementation : Choose(route, kernel)) {
+      for (const NamedKernel& kernel : KernelsOf(*set_, *listed_.devices[route.device].catalog)) {
+        for (const Implementation& implementation : (this->*choose)(route, kernel)) {
           RETURN_IF_ERROR(AddSizes(route, kernel, implementation));
         }
       }
@@ -42,7 +53,15 @@ class PointLister {
     return absl::OkStatus();
   }
 
- private:
+  bool SaysAll() const {
+    return IsAll(set_->backends()) || IsAll(set_->precisions()) || IsAll(set_->variants());
+  }
+
+  Wish WishOf(const NamedKernel& kernel, const Implementation& implementation) const {
+    return {kernel.name, IsNamed(set_->precisions()) ? implementation.precision : kernel.precision,
+            IsNamed(set_->variants()) ? implementation.variant : ""};
+  }
+
   size_t WholeNode() const { return listed_.devices.size() - 1; }
 
   // The accelerators, or failing those the CPU, or failing that the node as a whole.
@@ -83,10 +102,15 @@ class PointLister {
         routes.push_back({i, IsAll(asked) ? "" : *for_cards});
       }
     }
+    // A named backend that reaches nothing still gets points, which say so.
+    for (const std::string& backend : asked) {
+      if (IsAll(asked) || std::ranges::count(routes, backend, &Route::backend) > 0) continue;
+      for (const size_t i : DefaultDevices()) routes.push_back({i, backend});
+    }
     if (!routes.empty()) return routes;
     for (const size_t i : DefaultDevices()) {
       const DeviceView& view = listed_.devices[i];
-      const NameList& backends = IsNamed(asked) ? asked : view.attached->backends();
+      const NameList& backends = view.attached->backends();
       routes.push_back({i, backends.empty() ? "" : backends[0]});
       listed_.chose_cpu |= asked.empty() && !IsAccelerator(view.device()) && !PicksDevices(target_);
     }
@@ -94,12 +118,9 @@ class PointLister {
   }
 
   // "All" means all that exist, but a kernel with nothing to show on a backend still says so.
-  std::vector<Implementation> Choose(const Route& route, const NamedKernel& kernel) const {
+  std::vector<Implementation> Choose(const Route& route, const NamedKernel& kernel) {
     std::vector<Implementation> chosen = ImplementationsOf(*set_, kernel, route.backend);
-    if (!set_->every_kernel() && !IsAll(set_->backends()) && !IsAll(set_->precisions()) &&
-        !IsAll(set_->variants())) {
-      return chosen;
-    }
+    if (!set_->every_kernel() && !SaysAll()) return chosen;
     const Implementation first = chosen.front();
     std::erase_if(chosen, [](const Implementation& one) { return !one.exists; });
     const bool is_filtered_out = set_->every_kernel()
@@ -108,7 +129,19 @@ class PointLister {
     const DeviceView& view = listed_.devices[route.device];
     const bool must_answer = !view.missing.empty() || view.attached->backends().empty();
     if (chosen.empty() && (must_answer || !is_filtered_out)) chosen.push_back(first);
+    for (const Implementation& one : chosen) answered_.insert(WishOf(kernel, one));
     return chosen;
+  }
+
+  // What was named beside an "all", and has no point anywhere on the node, says why on each route.
+  std::vector<Implementation> Unanswered(const Route& route, const NamedKernel& kernel) {
+    std::vector<Implementation> unanswered;
+    std::set<Wish> seen;
+    for (const Implementation& one : ImplementationsOf(*set_, kernel, route.backend)) {
+      const Wish wish = WishOf(kernel, one);
+      if (!answered_.contains(wish) && seen.insert(wish).second) unanswered.push_back(one);
+    }
+    return unanswered;
   }
 
   // The other working accelerators that the same worker reaches through the same backend.
@@ -192,6 +225,7 @@ class PointLister {
   std::vector<Route> routes_;
   // sgemm and gemm in one set name the same points.
   std::set<std::string> added_;
+  std::set<Wish> answered_;
 };
 
 void AddShortfall(NodePoints& listed, const std::vector<DeviceView>& shown, size_t expected) {

@@ -28,7 +28,7 @@ TEST_F(MistakeTest, EachIsNamedWithWhatToDoAndQueuesNothing) {
       {on_one + "kernels: ['gemm', 'scan'] precisions: 'f32' }", "with scan; use i32"},
       {on_one + "kernels: 'h2d' precisions: 'f32' }", "with h2d; leave it out"},
       {on_one + "kernels: 'gemm' variants: 'niave' }", "\"niave\"; did you mean naive"},
-      {on_one + "kernels: 'gemm' backends: 'all' variants: 'naive' precisions: 'bf16' }",
+      {on_one + "every_kernel: true variants: 'naive' precisions: 'bf16' }",
        "no backend on gpu01 has that combination"},
       {on_one + "kernels: 'scan' sizes { extents: 0 } }", "0"},
       {on_one + "kernels: 'scan' sizes { extents: [1, 2, 3] } }", "1x2x3 does not go with scan"},
