@@ -7,8 +7,9 @@
 
 namespace fleetmark {
 
-// Nodes that one hostlist names.
+// Nodes that one hostlist names, and the bytes of all their names.
 inline constexpr std::size_t kMaxHostlistNodes = 100'000;
+inline constexpr std::size_t kMaxHostlistBytes = 4 << 20;
 // As long as a DNS name.
 inline constexpr std::size_t kMaxNodeNameBytes = 253;
 // One extent of a size: 2^48, far more elements than a device holds.
@@ -21,10 +22,12 @@ inline constexpr std::size_t kMaxSelectorBytes = 1 << 20;
 inline constexpr std::size_t kMaxSelectorValues = 1'000;
 // A suite's file.
 inline constexpr std::size_t kMaxSuiteBytes = 64 << 10;
+// Dots in a suite or a configuration file.
+inline constexpr std::size_t kMaxTomlDots = 4'000;
 // Any duration or age.
 inline constexpr std::int64_t kMaxDurationDays = 36'500;
 
-// Results in one imported file, and their bytes on the wire: in all, and each.
+// Results in one imported file; its bytes, as a file and on the wire; and those of one result.
 inline constexpr std::size_t kMaxImportResults = 20'000'000;
 inline constexpr std::uint64_t kMaxImportBytes = std::uint64_t{32} << 30;
 inline constexpr std::size_t kMaxImportedResultBytes = 2 << 20;
@@ -32,6 +35,7 @@ inline constexpr std::size_t kMaxImportedResultBytes = 2 << 20;
 inline constexpr std::size_t kMaxImportLineBytes = 1 << 20;
 // One result of an imported JSON file, or all that surrounds the results, and its depth.
 inline constexpr std::size_t kMaxImportRecordBytes = 6 << 20;
+inline constexpr std::size_t kMaxImportRecordValues = 500'000;
 inline constexpr std::size_t kMaxImportNesting = 32;
 
 // Points in one job: 10,000 devices at 100 each.
@@ -41,6 +45,8 @@ inline constexpr std::size_t kMaxNodePoints = 100'000;
 // Jobs that have not ended, and their points.
 inline constexpr std::size_t kMaxOpenJobs = 10'000;
 inline constexpr std::size_t kMaxOpenPoints = 4'000'000;
+// A request to submit, on the wire.
+inline constexpr std::size_t kMaxRequestBytes = 1 << 20;
 // Point sets in one request, and the names or floors in one of its lists.
 inline constexpr std::size_t kMaxPointSets = 1'000;
 inline constexpr std::size_t kMaxListedNames = 1'000;
@@ -58,6 +64,8 @@ inline constexpr std::size_t kMaxNodeDevices = 256;
 inline constexpr std::size_t kMaxNodeWorkers = 256;
 // What one worker says about its kernels.
 inline constexpr std::size_t kMaxCatalogBytes = 512 << 10;
+// Messages in one batch of a worker's stream.
+inline constexpr std::size_t kMaxBatchMessages = 128;
 // Rows in one page. A request for more gets this many.
 inline constexpr std::size_t kMaxPageSize = 1'000;
 // Open streams of workers, and of watchers.

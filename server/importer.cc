@@ -43,9 +43,9 @@ absl::StatusOr<ReceivedFile> ReceiveFile(const ImportCall& call, const Store& st
   for (v1::ImportRequest message; call.read(message); message.Clear()) {
     if (file.name.empty()) file.name = ValidUtf8(message.name(), kMaxShortTextBytes);
     for (v1::Result& result : *message.mutable_results()) {
-      if (++count > kMaxImportResults) {
+      if (++count > call.most_results) {
         return absl::OutOfRangeError(fmt::format(
-            "the import is past the limit of {} results; split the file", kMaxImportResults));
+            "the import is past the limit of {} results; split the file", call.most_results));
       }
       if (const absl::Status status = CheckImportedResult(result); !status.ok()) {
         return absl::Status(status.code(),

@@ -2,12 +2,14 @@
 // results that workers send meanwhile.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <mutex>
 #include <string>
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "common/limits.h"
 #include "fleetmark/v1/history.pb.h"
 #include "server/store/store.h"
 
@@ -21,6 +23,7 @@ struct ImportCall {
   std::function<bool()> cancelled = [] { return false; };
   std::string submitter;
   absl::Time now;
+  std::uint64_t most_results = kMaxImportResults;
 };
 
 // Safe to call from any thread. Calls block on the caller and on the disk.

@@ -129,6 +129,7 @@ absl::Status NormalizeSet(v1::PointSet& set) {
 }  // namespace
 
 absl::StatusOr<v1::SubmitRequest> NormalizeRequest(v1::SubmitRequest request) {
+  RETURN_IF_ERROR(CheckLimit("bytes", request.ByteSizeLong(), kMaxRequestBytes));
   RETURN_IF_ERROR(CheckShortText("its id", request.request_id()));
   RETURN_IF_ERROR(CheckShortText("its tag", request.tag()));
   RETURN_IF_ERROR(CheckShortText("its suite's name", request.suite()));
@@ -137,6 +138,10 @@ absl::StatusOr<v1::SubmitRequest> NormalizeRequest(v1::SubmitRequest request) {
   RETURN_IF_ERROR(CheckShortText("its model", target.model()));
   RETURN_IF_ERROR(CheckLimit("labels", target.labels().size(), kMaxLabels));
   RETURN_IF_ERROR(CheckLimit("devices", target.devices().size(), kMaxListedNames));
+  for (const auto& [key, value] : target.labels()) {
+    RETURN_IF_ERROR(CheckShortText("a label", key + value));
+  }
+  for (const std::string& id : target.devices()) RETURN_IF_ERROR(CheckShortText("a device", id));
   RETURN_IF_ERROR(CheckLimit("point sets", request.point_sets().size(), kMaxPointSets));
   if (request.point_sets().empty()) {
     return absl::InvalidArgumentError("the request has no points; name a kernel or a suite");

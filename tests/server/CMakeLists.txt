@@ -11,7 +11,9 @@ fleetmark_test(server_test
   SOURCES
     fleet_test.cc
     lease_test.cc
+    limits_test.cc
     mistakes_test.cc
+    named_points_test.cc
     planner_test.cc
     results_test.cc
     sanitize_test.cc
@@ -40,6 +42,7 @@ add_custom_command(OUTPUT descriptors.pb
 fleetmark_test(service_test
   SOURCES
     benchd_test.cc
+    call_limits_test.cc
     compatibility_test.cc
     security_test.cc
     server_rig.cc
