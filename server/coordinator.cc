@@ -48,12 +48,12 @@ void Coordinator::Stop() {
 
 void Coordinator::Post(std::function<absl::Status(Turn&)> change,
                        std::function<void(absl::Status)> done) {
-  Enqueue(events_, {std::move(change), std::move(done), {}});
+  Enqueue(events_, {std::move(change), std::move(done), 1, {}});
 }
 
-void Coordinator::PostToBacklog(std::function<absl::Status(Turn&)> change,
+void Coordinator::PostToBacklog(size_t messages, std::function<absl::Status(Turn&)> change,
                                 std::function<void(absl::Status)> done) {
-  Enqueue(backlog_, {std::move(change), std::move(done), {}});
+  Enqueue(backlog_, {std::move(change), std::move(done), messages, {}});
 }
 
 void Coordinator::Enqueue(std::deque<Event>& queue, Event event) {
@@ -82,6 +82,7 @@ absl::StatusOr<SessionId> Coordinator::Connect(std::shared_ptr<WorkerStream> str
 
 void Coordinator::Disconnect(SessionId session) {
   PostToBacklog(
+      1,
       [session](Turn& turn) {
         turn.scheduler().Disconnect(turn.step(), session);
         return absl::OkStatus();
@@ -122,7 +123,8 @@ void Coordinator::Run() {
     });
     stopping = stopping_;
     std::deque<Event> events = std::exchange(events_, {});
-    for (size_t taken = 0; !backlog_.empty() && (taken < kBacklogPerStep || stopping); ++taken) {
+    for (size_t taken = 0; !backlog_.empty() && (taken < kBacklogPerStep || stopping);) {
+      taken += backlog_.front().messages;
       events.push_back(std::move(backlog_.front()));
       backlog_.pop_front();
     }
@@ -197,8 +199,10 @@ void Coordinator::Deliver(Outbox outbox) {
     const auto stream = streams_.find(session);
     return stream == streams_.end() ? nullptr : stream->second;
   };
-  for (Outbox::Letter& letter : outbox.letters) {
-    if (const auto stream = stream_of(letter.session)) stream->Send(std::move(letter.message));
+  std::map<SessionId, std::vector<v1::CoordinatorMessage>> mail;
+  for (auto& [session, message] : outbox.letters) mail[session].push_back(std::move(message));
+  for (auto& [session, messages] : mail) {
+    if (const auto stream = stream_of(session)) stream->Send(std::move(messages));
   }
   for (const Outbox::Hangup& hangup : outbox.hangups) {
     if (const auto stream = stream_of(hangup.session)) stream->Close(hangup.reason);

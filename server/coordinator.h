@@ -23,7 +23,7 @@ namespace fleetmark {
 class WorkerStream {
  public:
   virtual ~WorkerStream() = default;
-  virtual void Send(v1::CoordinatorMessage message) = 0;
+  virtual void Send(std::vector<v1::CoordinatorMessage> messages) = 0;
   virtual void Close(const absl::Status& reason) = 0;
 };
 
@@ -67,10 +67,9 @@ class Coordinator {
 
   // Runs `change` in the next step. `done` gets its status, or the reason that nothing was stored.
   void Post(std::function<absl::Status(Turn&)> change, std::function<void(absl::Status)> done);
-  // The same, but in turn with others like it and a limited number to a step. For a sender whose
-  // earlier change is still waiting, so that those who send little do not wait for those who send
-  // much.
-  void PostToBacklog(std::function<absl::Status(Turn&)> change,
+  // The same, for a change that handles many `messages`. These go in turn and a limited number to a
+  // step, so that those who send little do not wait for those who send much.
+  void PostToBacklog(size_t messages, std::function<absl::Status(Turn&)> change,
                      std::function<void(absl::Status)> done);
   void Submit(Submission submission);
 
@@ -87,6 +86,7 @@ class Coordinator {
   struct Event {
     std::function<absl::Status(Turn&)> change;
     std::function<void(absl::Status)> done;
+    size_t messages = 1;
     absl::Status status;
   };
   struct PendingSubmission {

@@ -1,7 +1,12 @@
+#include <algorithm>
 #include <deque>
+#include <functional>
+#include <iterator>
 #include <mutex>
 #include <optional>
+#include <vector>
 
+#include "common/batches.h"
 #include "common/limits.h"
 #include "common/text.h"
 #include "fleetmark/v1/dispatch.grpc.pb.h"
@@ -14,11 +19,13 @@
 namespace fleetmark {
 namespace {
 
-// Reading pauses while this many of a worker's messages await a commit, or of ours its reading. So
-// no worker can fill the memory, or queue far ahead of the others.
-constexpr size_t kMostMessagesInFlight = 16;
+// How many of a worker's messages await a commit at once. So no worker can queue far ahead of the
+// others.
+constexpr size_t kMostMessagesPosted = 32;
+// So few, such as a last report and its release, need not wait behind the busy workers.
+constexpr size_t kMostMessagesAhead = 2;
 
-class AttachStream : public grpc::ServerBidiReactor<v1::WorkerMessage, v1::CoordinatorMessage>,
+class AttachStream : public grpc::ServerBidiReactor<v1::WorkerBatch, v1::CoordinatorBatch>,
                      public WorkerStream,
                      public std::enable_shared_from_this<AttachStream> {
  public:
@@ -38,9 +45,9 @@ class AttachStream : public grpc::ServerBidiReactor<v1::WorkerMessage, v1::Coord
     return stream.get();
   }
 
-  void Send(v1::CoordinatorMessage message) override {
+  void Send(std::vector<v1::CoordinatorMessage> messages) override {
     const std::lock_guard lock(mutex_);
-    if (!ending_) outgoing_.push_back(std::move(message));
+    if (!ending_) std::ranges::move(messages, std::back_inserter(outgoing_));
     Pump();
   }
 
@@ -51,19 +58,22 @@ class AttachStream : public grpc::ServerBidiReactor<v1::WorkerMessage, v1::Coord
   }
 
   void OnReadDone(bool received) override {
-    const absl::Status status = received ? Forward(std::exchange(incoming_, {})) : absl::OkStatus();
+    std::vector<Change> changes;
+    const absl::Status status =
+        received ? Unpack(std::exchange(incoming_, {}), changes) : absl::OkStatus();
     if (!status.ok()) spdlog::warn("refused a worker: {}", TerminalSafe(StdView(status.message())));
-    const std::lock_guard lock(mutex_);
+    std::unique_lock lock(mutex_);
     reading_ = false;
     exhausted_ = !received;
+    std::ranges::move(changes, std::back_inserter(unposted_));
     if (!status.ok() && !ending_) ending_ = status;
-    Pump();
+    PostNext(std::move(lock));
   }
 
   void OnWriteDone(bool sent) override {
     const std::lock_guard lock(mutex_);
     writing_ = false;
-    outgoing_.pop_front();
+    written_ = {};
     if (!sent) outgoing_.clear();
     if (!sent && !ending_) ending_ = absl::CancelledError();
     Pump();
@@ -76,30 +86,44 @@ class AttachStream : public grpc::ServerBidiReactor<v1::WorkerMessage, v1::Coord
   }
 
  private:
+  using Change = std::function<void(Turn&)>;
+
   explicit AttachStream(Coordinator& coordinator) : coordinator_(coordinator) {}
 
-  // Starts whatever can now start. Needs the mutex.
+  // Starts whatever can now start. Needs the mutex. Reading pauses while a batch waits in either
+  // direction, so that no worker can fill the memory.
   void Pump() {
     if (finished_) return;
-    if (exhausted_ && uncommitted_ == 0 && !ending_) ending_ = absl::OkStatus();
+    if (exhausted_ && !posted_ && unposted_.empty() && !ending_) ending_ = absl::OkStatus();
     if (!writing_ && !outgoing_.empty()) {
       writing_ = true;
-      // A run of acknowledgements leaves in one packet.
-      grpc::WriteOptions options;
-      if (outgoing_.size() > 1) options.set_buffer_hint();
-      StartWrite(&outgoing_.front(), options);
+      written_ = TakeBatch<v1::CoordinatorBatch>(outgoing_);
+      StartWrite(&written_);
     }
     if (ending_) {
-      finished_ = !writing_;
+      // The disconnection must not overtake what was posted.
+      finished_ = !writing_ && !posted_;
       if (finished_) Finish(ToGrpcStatus(*ending_));
-    } else if (!reading_ && !exhausted_ && session_ != 0 &&
-               uncommitted_ + outgoing_.size() < kMostMessagesInFlight) {
+    } else if (!reading_ && !exhausted_ && session_ != 0 && unposted_.empty() &&
+               outgoing_.size() < kMaxBatchMessages) {
       reading_ = true;
       StartRead(&incoming_);
     }
   }
 
-  absl::Status Forward(v1::WorkerMessage message) {
+  absl::Status Unpack(v1::WorkerBatch batch, std::vector<Change>& changes) {
+    if (std::cmp_greater(batch.messages_size(), kMaxBatchMessages)) {
+      return absl::OutOfRangeError(
+          absl::StrCat("a batch is past the limit of ", kMaxBatchMessages, " messages"));
+    }
+    for (v1::WorkerMessage& message : *batch.mutable_messages()) {
+      ASSIGN_OR_RETURN(Change change, Admit(std::move(message)));
+      changes.push_back(std::move(change));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Change> Admit(v1::WorkerMessage message) {
     if (message.has_registration()) {
       ASSIGN_OR_RETURN(Enrolment enrolment, Enrol(std::move(*message.mutable_registration())));
       RETURN_IF_ERROR(CheckTokenCoversNode(token_, enrolment.registration.node()));
@@ -109,11 +133,9 @@ class AttachStream : public grpc::ServerBidiReactor<v1::WorkerMessage, v1::Coord
       node_ = enrolment.registration.node();
       spdlog::info("a worker on {} has registered {}", TerminalSafe(node_),
                    Counted(enrolment.registration.devices_size(), "device"));
-      Post([session = session_, enrolment = std::move(enrolment)](Turn& turn) mutable {
+      return Change([session = session_, enrolment = std::move(enrolment)](Turn& turn) mutable {
         turn.scheduler().Register(turn.step(), session, std::move(enrolment));
-        return absl::OkStatus();
       });
-      return absl::OkStatus();
     }
     if (node_.empty()) return absl::InvalidArgumentError("a worker must register first");
     if (message.has_report()) {
@@ -122,25 +144,34 @@ class AttachStream : public grpc::ServerBidiReactor<v1::WorkerMessage, v1::Coord
       return absl::OutOfRangeError(
           absl::StrCat("a message is past the limit of ", kMaxCatalogBytes, " bytes"));
     }
-    Post([session = session_, message = std::move(message)](Turn& turn) mutable {
+    return Change([session = session_, message = std::move(message)](Turn& turn) mutable {
       turn.scheduler().Receive(turn.step(), session, std::move(message));
-      return absl::OkStatus();
     });
-    return absl::OkStatus();
   }
 
-  void Post(std::function<absl::Status(Turn&)> change) {
-    std::unique_lock counting(mutex_);
-    // Going ahead of the backlog keeps this stream's order only if it has nothing there.
-    const bool is_first = uncommitted_++ == 0;
-    counting.unlock();
-    const auto done = [self = shared_from_this()](const absl::Status&) {
-      const std::lock_guard lock(self->mutex_);
-      --self->uncommitted_;
-      self->Pump();
+  // Posts the next changes once the last ones are committed, which keeps their order, and pumps.
+  void PostNext(std::unique_lock<std::mutex> lock) {
+    if (posted_ || ending_ || unposted_.empty()) return Pump();
+    posted_ = true;
+    std::vector<Change> changes;
+    for (; !unposted_.empty() && changes.size() < kMostMessagesPosted; unposted_.pop_front()) {
+      changes.push_back(std::move(unposted_.front()));
+    }
+    const size_t count = changes.size();
+    auto apply = [changes = std::move(changes)](Turn& turn) {
+      for (const Change& change : changes) change(turn);
+      return absl::OkStatus();
     };
-    if (is_first) return coordinator_.Post(std::move(change), done);
-    coordinator_.PostToBacklog(std::move(change), done);
+    const auto done = [self = shared_from_this()](const absl::Status&) {
+      std::unique_lock relock(self->mutex_);
+      self->posted_ = false;
+      self->PostNext(std::move(relock));
+    };
+    Pump();
+    // A coordinator that is stopping calls `done` at once.
+    lock.unlock();
+    if (count <= kMostMessagesAhead) return coordinator_.Post(std::move(apply), done);
+    coordinator_.PostToBacklog(count, std::move(apply), done);
   }
 
   Coordinator& coordinator_;
@@ -149,13 +180,15 @@ class AttachStream : public grpc::ServerBidiReactor<v1::WorkerMessage, v1::Coord
   v1::Token token_;
   SessionId session_ = 0;
   // Only reads touch these, and they come one at a time.
-  v1::WorkerMessage incoming_;
+  v1::WorkerBatch incoming_;
   std::string node_;
 
   std::mutex mutex_;
-  // The first is being written while writing_.
   std::deque<v1::CoordinatorMessage> outgoing_;
-  size_t uncommitted_ = 0;
+  v1::CoordinatorBatch written_;
+  std::deque<Change> unposted_;
+  // Some changes await a commit.
+  bool posted_ = false;
   bool reading_ = false;
   bool writing_ = false;
   // The worker will send no more.
@@ -169,7 +202,7 @@ class DispatchService : public v1::Dispatch::CallbackService {
  public:
   explicit DispatchService(const ServiceContext& context) : context_(context) {}
 
-  grpc::ServerBidiReactor<v1::WorkerMessage, v1::CoordinatorMessage>* Attach(
+  grpc::ServerBidiReactor<v1::WorkerBatch, v1::CoordinatorBatch>* Attach(
       grpc::CallbackServerContext* call) override {
     return AttachStream::Start(context_.coordinator,
                                context_.authenticator.Authenticate(AuthorizationOf(*call)));

@@ -23,11 +23,25 @@ ScriptedWorker::ScriptedWorker(const std::shared_ptr<grpc::Channel>& channel,
   Send(message);
 }
 
+void ScriptedWorker::Send(const v1::WorkerMessage& message) {
+  v1::WorkerBatch batch;
+  *batch.add_messages() = message;
+  Send(batch);
+}
+
 v1::CoordinatorMessage ScriptedWorker::Await(v1::CoordinatorMessage::BodyCase kind) {
-  for (v1::CoordinatorMessage message; stream_->Read(&message);) {
-    if (message.body_case() == kind) return message;
+  while (true) {
+    while (!unread_.empty()) {
+      v1::CoordinatorMessage message = std::move(unread_.front());
+      unread_.pop_front();
+      if (message.body_case() == kind) return message;
+    }
+    v1::CoordinatorBatch batch;
+    if (!stream_->Read(&batch)) {
+      throw std::runtime_error("the stream ended: " + stream_->Finish().error_message());
+    }
+    unread_.assign(batch.messages().begin(), batch.messages().end());
   }
-  throw std::runtime_error("the stream ended: " + stream_->Finish().error_message());
 }
 
 void ScriptedWorker::Complete(const v1::Task& task) {
@@ -37,7 +51,7 @@ void ScriptedWorker::Complete(const v1::Task& task) {
 }
 
 grpc::Status ScriptedWorker::AwaitEnd() {
-  for (v1::CoordinatorMessage message; stream_->Read(&message);) continue;
+  for (v1::CoordinatorBatch batch; stream_->Read(&batch);) continue;
   return stream_->Finish();
 }
 

@@ -1,6 +1,7 @@
 // A real server in this process, and clients that call it over gRPC.
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <string>
 
@@ -25,7 +26,8 @@ class ScriptedWorker {
                  const v1::Registration& registration);
   ~ScriptedWorker() { call_->TryCancel(); }
 
-  void Send(const v1::WorkerMessage& message) { stream_->Write(message); }
+  void Send(const v1::WorkerMessage& message);
+  void Send(const v1::WorkerBatch& batch) { stream_->Write(batch); }
   // Skips other kinds. Throws if the stream ends first.
   v1::CoordinatorMessage Await(v1::CoordinatorMessage::BodyCase kind);
   v1::Task AwaitTask() { return Await(v1::CoordinatorMessage::kTask).task(); }
@@ -35,7 +37,8 @@ class ScriptedWorker {
 
  private:
   std::unique_ptr<grpc::ClientContext> call_ = NewCall();
-  std::unique_ptr<grpc::ClientReaderWriter<v1::WorkerMessage, v1::CoordinatorMessage>> stream_;
+  std::unique_ptr<grpc::ClientReaderWriter<v1::WorkerBatch, v1::CoordinatorBatch>> stream_;
+  std::deque<v1::CoordinatorMessage> unread_;
 };
 
 class ServerRig : public testing::Test {

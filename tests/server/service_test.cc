@@ -145,6 +145,35 @@ TEST_F(ServiceTest, AWorkerThatSendsInvalidUtf8OrTooMuchLosesOnlyItsOwnStream) {
   EXPECT_THAT(listed.results(), SizeIs(2));
 }
 
+TEST_F(ServiceTest, AFullBatchIsStoredInOrderBeforeItsFarewellEndsTheStream) {
+  auto worker = Attach({});
+  std::string sizes;
+  const int points = kMaxBatchMessages - 2;
+  for (int size = 1; size <= points; ++size) absl::StrAppend(&sizes, "sizes {extents: ", size, "}");
+  ASSERT_TRUE(Submit("point_sets { kernels: 'scan' " + sizes + "}").ok());
+  const v1::Task task = worker->AwaitTask();
+  v1::WorkerBatch batch;
+  for (int i = 0; i < points; ++i) *batch.add_messages() = MakeReport(task, i);
+  *batch.add_messages() = MakeRelease(task.token());
+  batch.add_messages()->mutable_farewell();
+  worker->Send(batch);
+  for (const v1::Task::Item& item : task.items()) {
+    const auto reply = worker->Await(v1::CoordinatorMessage::kAcknowledgement).acknowledgement();
+    EXPECT_EQ(reply.point_id(), item.point_id());
+    EXPECT_EQ(reply.refusal(), "");
+  }
+  EXPECT_TRUE(worker->AwaitEnd().ok());
+  EXPECT_THAT(Watch("job: 1").Sequences(), SizeIs(points));
+}
+
+TEST_F(ServiceTest, ABatchPastTheLimitEndsTheStreamAndNamesIt) {
+  auto worker = Attach({});
+  v1::WorkerBatch batch;
+  for (size_t i = 0; i <= kMaxBatchMessages; ++i) batch.add_messages()->mutable_heartbeat();
+  worker->Send(batch);
+  EXPECT_THAT(worker->AwaitEnd().error_message(), HasSubstr("limit of 128 messages"));
+}
+
 TEST_F(ServiceTest, ABadRegistrationEndsTheStreamWithTheReason) {
   ScriptedWorker worker(Channel(), MakeRegistration({.node = "a b"}));
   const grpc::Status end = worker.AwaitEnd();

@@ -5,11 +5,11 @@
 
 #include <algorithm>
 #include <chrono>
-#include <optional>
 #include <string>
 #include <thread>
 
 #include "absl/random/random.h"
+#include "common/batches.h"
 #include "common/channel.h"
 #include "common/grpc_status.h"
 #include "common/text.h"
@@ -78,16 +78,22 @@ absl::Status Link::Attach() {
   const auto stream = stub->Attach(&call);
   worker_.BeginStream();
   std::thread writer([&] {
-    while (const std::optional<v1::WorkerMessage> message = worker_.NextMessage()) {
-      if (!stream->Write(*message)) return;
+    while (true) {
+      bool is_first = true;
+      const auto batch = FillBatch<v1::WorkerBatch>(
+          [&] { return worker_.NextMessage(/*wait=*/std::exchange(is_first, false)); });
+      if (batch.messages().empty()) break;
+      if (!stream->Write(batch)) return;
     }
     stream->WritesDone();
   });
-  for (v1::CoordinatorMessage message; stream->Read(&message);) {
-    worker_.Receive(message);
-    if (!message.has_welcome()) continue;
-    const std::lock_guard lock(mutex_);
-    if (!std::exchange(welcomed_, true)) on_welcome_();
+  for (v1::CoordinatorBatch batch; stream->Read(&batch);) {
+    for (const v1::CoordinatorMessage& message : batch.messages()) {
+      worker_.Receive(message);
+      if (!message.has_welcome()) continue;
+      const std::lock_guard lock(mutex_);
+      if (!std::exchange(welcomed_, true)) on_welcome_();
+    }
   }
   worker_.EndStream();
   writer.join();

@@ -51,7 +51,7 @@ void Worker::BeginStream() {
   backlog_.Rewind();
 }
 
-std::optional<v1::WorkerMessage> Worker::NextMessage() {
+std::optional<v1::WorkerMessage> Worker::NextMessage(bool wait) {
   std::unique_lock lock(mutex_);
   while (streaming_) {
     v1::WorkerMessage message;
@@ -72,6 +72,7 @@ std::optional<v1::WorkerMessage> Worker::NextMessage() {
       message.mutable_farewell();
       return message;
     }
+    if (!wait) break;
     changed_.wait_until(lock, last_heartbeat_ + heartbeat_period_);
   }
   return std::nullopt;

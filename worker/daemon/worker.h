@@ -30,9 +30,9 @@ class Worker {
   void SetInventory(Inventory inventory);
 
   void BeginStream();
-  // Waits for the next message to send. Empty once the stream has ended, or after the farewell of
-  // a worker that has stopped.
-  std::optional<v1::WorkerMessage> NextMessage();
+  // The next message to send. Empty once the stream has ended, after the farewell of a worker that
+  // has stopped, or if there is none yet and `wait` is false.
+  std::optional<v1::WorkerMessage> NextMessage(bool wait = true);
   void Receive(const v1::CoordinatorMessage& message);
   void EndStream();
 

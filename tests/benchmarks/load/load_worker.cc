@@ -4,13 +4,13 @@
 
 #include "absl/synchronization/notification.h"
 #include "absl/time/clock.h"
+#include "common/batches.h"
 #include "common/channel.h"
 
 namespace fleetmark {
 
 // Guarded by its worker's mutex.
-class LoadWorker::Stream
-    : public grpc::ClientBidiReactor<v1::WorkerMessage, v1::CoordinatorMessage> {
+class LoadWorker::Stream : public grpc::ClientBidiReactor<v1::WorkerBatch, v1::CoordinatorBatch> {
  public:
   Stream(LoadWorker& worker, const std::string& server)
       : worker_(worker), stub_(v1::Dispatch::NewStub(OpenChannel({.server = server}))) {
@@ -21,22 +21,26 @@ class LoadWorker::Stream
     StartCall();
   }
 
-  void Send(v1::WorkerMessage message) {
-    if (ended_) return;
-    outgoing_.push_back(std::move(message));
-    if (outgoing_.size() == 1) WriteNext();
+  void Send(v1::WorkerMessage message) { outgoing_.push_back(std::move(message)); }
+
+  void Flush() {
+    if (ended_ || writing_ || outgoing_.empty()) return;
+    writing_ = true;
+    written_ = TakeBatch<v1::WorkerBatch>(outgoing_);
+    StartWrite(&written_);
   }
 
   void OnWriteDone(bool sent) override {
     const std::lock_guard lock(worker_.mutex_);
-    outgoing_.pop_front();
-    if (sent && !outgoing_.empty()) WriteNext();
+    writing_ = !sent;
+    Flush();
   }
 
   void OnReadDone(bool received) override {
     std::unique_lock lock(worker_.mutex_);
     if (received) {
-      worker_.Receive(incoming_);
+      for (const v1::CoordinatorMessage& message : incoming_.messages()) worker_.Receive(message);
+      Flush();
       return StartRead(&incoming_);
     }
     ended_ = true;
@@ -50,17 +54,12 @@ class LoadWorker::Stream
   absl::Notification done;
 
  private:
-  // Sharing packets leaves more of this machine to benchd.
-  void WriteNext() {
-    grpc::WriteOptions options;
-    if (outgoing_.size() > 1) options.set_buffer_hint();
-    StartWrite(&outgoing_.front(), options);
-  }
-
   LoadWorker& worker_;
   const std::unique_ptr<v1::Dispatch::Stub> stub_;
-  v1::CoordinatorMessage incoming_;
+  v1::CoordinatorBatch incoming_;
+  v1::WorkerBatch written_;
   std::deque<v1::WorkerMessage> outgoing_;
+  bool writing_ = false;
   bool ended_ = false;
 };
 
@@ -91,6 +90,7 @@ void LoadWorker::Tick(const std::string& server) {
     stream_->Send(std::move(message));
   }
   ReportHeld();
+  stream_->Flush();
 }
 
 void LoadWorker::Receive(const v1::CoordinatorMessage& message) {
