@@ -65,7 +65,7 @@ inline constexpr std::size_t kMaxNodeWorkers = 256;
 // What one worker says about its kernels.
 inline constexpr std::size_t kMaxCatalogBytes = 512 << 10;
 // Messages in one batch of a worker's stream.
-inline constexpr std::size_t kMaxBatchMessages = 128;
+inline constexpr std::size_t kMaxBatchMessages = 32;
 // Rows in one page. A request for more gets this many.
 inline constexpr std::size_t kMaxPageSize = 1'000;
 // Open streams of workers, and of watchers.

@@ -17,8 +17,8 @@ namespace {
 // Each failure reloads the queue, which must not become a busy loop on a full disk.
 constexpr absl::Duration kPauseAfterFailure = absl::Milliseconds(250);
 
-// Enough to share a flush widely, and few enough that a step takes a fraction of a second.
-constexpr size_t kBacklogPerStep = 2048;
+// Enough to share a flush widely, and few enough that other work waits only tens of milliseconds.
+constexpr size_t kBacklogPerStep = 512;
 
 absl::Status StoppingError() { return absl::UnavailableError("the coordinator is stopping"); }
 
@@ -156,9 +156,12 @@ bool Coordinator::TakeStep(std::deque<Event>& events, std::vector<PendingSubmiss
   }
 
   const absl::Status stored = outbox.status();
-  if (stored.ok() == failing_) {
-    failing_ = !stored.ok();
-    if (failing_) spdlog::error("cannot store anything: {}", std::string(stored.message()));
+  if (!stored.ok() && !std::exchange(failing_, true)) {
+    spdlog::error("cannot store anything: {}", std::string(stored.message()));
+  }
+  // A step that had nothing to write proves nothing.
+  if (stored.ok() && !outbox->changed_jobs.empty() && std::exchange(failing_, false)) {
+    spdlog::info("storing works again");
   }
   if (stored.ok()) {
     Deliver(*std::move(outbox));

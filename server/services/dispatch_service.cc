@@ -19,9 +19,6 @@
 namespace fleetmark {
 namespace {
 
-// How many of a worker's messages await a commit at once. So no worker can queue far ahead of the
-// others.
-constexpr size_t kMostMessagesPosted = 32;
 // So few, such as a last report and its release, need not wait behind the busy workers.
 constexpr size_t kMostMessagesAhead = 2;
 
@@ -47,6 +44,11 @@ class AttachStream : public grpc::ServerBidiReactor<v1::WorkerBatch, v1::Coordin
 
   void Send(std::vector<v1::CoordinatorMessage> messages) override {
     const std::lock_guard lock(mutex_);
+    if (std::ranges::any_of(messages, &v1::CoordinatorMessage::has_welcome)) {
+      welcomed_ = true;
+      spdlog::info("a worker on {} has registered {}", TerminalSafe(node_),
+                   Counted(devices_, "device"));
+    }
     if (!ending_) std::ranges::move(messages, std::back_inserter(outgoing_));
     Pump();
   }
@@ -58,16 +60,13 @@ class AttachStream : public grpc::ServerBidiReactor<v1::WorkerBatch, v1::Coordin
   }
 
   void OnReadDone(bool received) override {
-    std::vector<Change> changes;
-    const absl::Status status =
-        received ? Unpack(std::exchange(incoming_, {}), changes) : absl::OkStatus();
+    const absl::Status status = received ? Forward(std::exchange(incoming_, {})) : absl::OkStatus();
     if (!status.ok()) spdlog::warn("refused a worker: {}", TerminalSafe(StdView(status.message())));
-    std::unique_lock lock(mutex_);
+    const std::lock_guard lock(mutex_);
     reading_ = false;
     exhausted_ = !received;
-    std::ranges::move(changes, std::back_inserter(unposted_));
     if (!status.ok() && !ending_) ending_ = status;
-    PostNext(std::move(lock));
+    Pump();
   }
 
   void OnWriteDone(bool sent) override {
@@ -80,7 +79,7 @@ class AttachStream : public grpc::ServerBidiReactor<v1::WorkerBatch, v1::Coordin
   }
 
   void OnDone() override {
-    if (!node_.empty()) spdlog::info("a worker on {} has disconnected", TerminalSafe(node_));
+    if (welcomed_) spdlog::info("a worker on {} has disconnected", TerminalSafe(node_));
     coordinator_.Disconnect(session_);
     self_.reset();
   }
@@ -90,36 +89,37 @@ class AttachStream : public grpc::ServerBidiReactor<v1::WorkerBatch, v1::Coordin
 
   explicit AttachStream(Coordinator& coordinator) : coordinator_(coordinator) {}
 
-  // Starts whatever can now start. Needs the mutex. Reading pauses while a batch waits in either
-  // direction, so that no worker can fill the memory.
+  // Starts whatever can now start. Needs the mutex. Reading pauses while a batch's worth awaits a
+  // commit or the worker's reading, so no worker can fill the memory or queue far ahead of others.
   void Pump() {
     if (finished_) return;
-    if (exhausted_ && !posted_ && unposted_.empty() && !ending_) ending_ = absl::OkStatus();
+    if (exhausted_ && uncommitted_ == 0 && !ending_) ending_ = absl::OkStatus();
     if (!writing_ && !outgoing_.empty()) {
       writing_ = true;
       written_ = TakeBatch<v1::CoordinatorBatch>(outgoing_);
       StartWrite(&written_);
     }
     if (ending_) {
-      // The disconnection must not overtake what was posted.
-      finished_ = !writing_ && !posted_;
+      finished_ = !writing_;
       if (finished_) Finish(ToGrpcStatus(*ending_));
-    } else if (!reading_ && !exhausted_ && session_ != 0 && unposted_.empty() &&
-               outgoing_.size() < kMaxBatchMessages) {
+    } else if (!reading_ && !exhausted_ && session_ != 0 &&
+               uncommitted_ + outgoing_.size() < kMaxBatchMessages) {
       reading_ = true;
       StartRead(&incoming_);
     }
   }
 
-  absl::Status Unpack(v1::WorkerBatch batch, std::vector<Change>& changes) {
+  absl::Status Forward(v1::WorkerBatch batch) {
     if (std::cmp_greater(batch.messages_size(), kMaxBatchMessages)) {
       return absl::OutOfRangeError(
           absl::StrCat("a batch is past the limit of ", kMaxBatchMessages, " messages"));
     }
+    std::vector<Change> changes;
     for (v1::WorkerMessage& message : *batch.mutable_messages()) {
       ASSIGN_OR_RETURN(Change change, Admit(std::move(message)));
       changes.push_back(std::move(change));
     }
+    Post(std::move(changes));
     return absl::OkStatus();
   }
 
@@ -130,9 +130,9 @@ class AttachStream : public grpc::ServerBidiReactor<v1::WorkerBatch, v1::Coordin
       enrolment.may_displace = [token = token_](const std::string& node) {
         return CheckTokenCoversNode(token, node).ok();
       };
+      const std::lock_guard lock(mutex_);
       node_ = enrolment.registration.node();
-      spdlog::info("a worker on {} has registered {}", TerminalSafe(node_),
-                   Counted(enrolment.registration.devices_size(), "device"));
+      devices_ = enrolment.registration.devices_size();
       return Change([session = session_, enrolment = std::move(enrolment)](Turn& turn) mutable {
         turn.scheduler().Register(turn.step(), session, std::move(enrolment));
       });
@@ -149,28 +149,24 @@ class AttachStream : public grpc::ServerBidiReactor<v1::WorkerBatch, v1::Coordin
     });
   }
 
-  // Posts the next changes once the last ones are committed, which keeps their order, and pumps.
-  void PostNext(std::unique_lock<std::mutex> lock) {
-    if (posted_ || ending_ || unposted_.empty()) return Pump();
-    posted_ = true;
-    std::vector<Change> changes;
-    for (; !unposted_.empty() && changes.size() < kMostMessagesPosted; unposted_.pop_front()) {
-      changes.push_back(std::move(unposted_.front()));
-    }
+  void Post(std::vector<Change> changes) {
+    if (changes.empty()) return;
     const size_t count = changes.size();
+    std::unique_lock counting(mutex_);
+    // Going ahead of the backlog keeps this stream's order only if it has nothing there.
+    const bool goes_ahead = uncommitted_ == 0 && count <= kMostMessagesAhead;
+    uncommitted_ += count;
+    counting.unlock();
     auto apply = [changes = std::move(changes)](Turn& turn) {
       for (const Change& change : changes) change(turn);
       return absl::OkStatus();
     };
-    const auto done = [self = shared_from_this()](const absl::Status&) {
-      std::unique_lock relock(self->mutex_);
-      self->posted_ = false;
-      self->PostNext(std::move(relock));
+    const auto done = [self = shared_from_this(), count](const absl::Status&) {
+      const std::lock_guard lock(self->mutex_);
+      self->uncommitted_ -= count;
+      self->Pump();
     };
-    Pump();
-    // A coordinator that is stopping calls `done` at once.
-    lock.unlock();
-    if (count <= kMostMessagesAhead) return coordinator_.Post(std::move(apply), done);
+    if (goes_ahead) return coordinator_.Post(std::move(apply), done);
     coordinator_.PostToBacklog(count, std::move(apply), done);
   }
 
@@ -179,16 +175,17 @@ class AttachStream : public grpc::ServerBidiReactor<v1::WorkerBatch, v1::Coordin
   // Set before the first read.
   v1::Token token_;
   SessionId session_ = 0;
-  // Only reads touch these, and they come one at a time.
+  // Only reads touch it, and they come one at a time.
   v1::WorkerBatch incoming_;
-  std::string node_;
 
   std::mutex mutex_;
+  // Only reads change these.
+  std::string node_;
+  int devices_ = 0;
   std::deque<v1::CoordinatorMessage> outgoing_;
   v1::CoordinatorBatch written_;
-  std::deque<Change> unposted_;
-  // Some changes await a commit.
-  bool posted_ = false;
+  bool welcomed_ = false;
+  size_t uncommitted_ = 0;
   bool reading_ = false;
   bool writing_ = false;
   // The worker will send no more.

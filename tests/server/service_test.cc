@@ -171,7 +171,7 @@ TEST_F(ServiceTest, ABatchPastTheLimitEndsTheStreamAndNamesIt) {
   v1::WorkerBatch batch;
   for (size_t i = 0; i <= kMaxBatchMessages; ++i) batch.add_messages()->mutable_heartbeat();
   worker->Send(batch);
-  EXPECT_THAT(worker->AwaitEnd().error_message(), HasSubstr("limit of 128 messages"));
+  EXPECT_THAT(worker->AwaitEnd().error_message(), HasSubstr("limit of 32 messages"));
 }
 
 TEST_F(ServiceTest, ABadRegistrationEndsTheStreamWithTheReason) {

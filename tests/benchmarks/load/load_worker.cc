@@ -8,6 +8,44 @@
 #include "common/channel.h"
 
 namespace fleetmark {
+namespace {
+
+// Gives the report as many fields as a GPU's runner does.
+v1::WorkerMessage MakeFullReport(const v1::Task& task, int item) {
+  static const auto& rest = *new v1::Report(FromText<v1::Report>(R"pb(
+    device { model: "NVIDIA A100-SXM4-40GB" memory_bytes: 42949672960 vbios: "92.00.45.00.03" }
+    outcome {
+      timing { min_s: 0.002 max_s: 0.002 mean_s: 0.002 stddev_s: 0 launches_per_sample: 1 }
+      provenance {
+        seed: 3141592654
+        toolkit: "13.0"
+        compiler: "nvcc 13.0.88"
+        library: "cuBLAS 13.1.0"
+        math_mode: "default"
+        build: "0123456789abcdef0123456789abcdef01234567"
+      }
+      sensors {
+        core_clock_mhz: 1410
+        max_core_clock_mhz: 1410
+        memory_clock_mhz: 1215
+        power_w: 350
+        power_limit_w: 400
+        temperature_c: 58
+        ecc_corrected: 0
+        ecc_uncorrected: 0
+        link_width: 16
+        max_link_width: 16
+        link_generation: 4
+        max_link_generation: 4
+      }
+    })pb"));
+  v1::WorkerMessage message = MakeReport(task, item);
+  message.mutable_report()->MergeFrom(rest);
+  message.mutable_report()->mutable_device()->set_id(task.items(item).device());
+  return message;
+}
+
+}  // namespace
 
 // Guarded by its worker's mutex.
 class LoadWorker::Stream : public grpc::ClientBidiReactor<v1::WorkerBatch, v1::CoordinatorBatch> {
@@ -114,7 +152,7 @@ void LoadWorker::Receive(const v1::CoordinatorMessage& message) {
 void LoadWorker::ReportHeld() {
   if (tally_.hold) return;
   for (const v1::Task& task : std::exchange(held_, {})) {
-    for (int i = 0; i < task.items_size(); ++i) stream_->Send(MakeReport(task, i));
+    for (int i = 0; i < task.items_size(); ++i) stream_->Send(MakeFullReport(task, i));
     stream_->Send(MakeRelease(task.token()));
   }
 }
