@@ -20,6 +20,8 @@ namespace {
 
 // For the synchronous calls: imports, backups, analyses and reflection.
 constexpr int kMostCallThreads = 24;
+// A local coordinator starts for each command.
+constexpr std::uintmax_t kMostBytesCheckedLocally = 16 << 20;
 
 absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> CredentialsFor(
     const ServerOptions& options, bool has_tokens) {
@@ -72,7 +74,9 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& optio
     RETURN_IF_ERROR(CheckExposure(options, false));
   }
   std::unique_ptr<Server> server(new Server());
-  ASSIGN_OR_RETURN(server->store_, Store::Open(options.db, options.store));
+  Store::Options storing = options.store;
+  if (options.private_socket) storing.most_bytes_checked = kMostBytesCheckedLocally;
+  ASSIGN_OR_RETURN(server->store_, Store::Open(options.db, storing));
   ASSIGN_OR_RETURN(server->authenticator_,
                    Authenticator::Load(*server->store_, options.private_socket));
   RETURN_IF_ERROR(CheckExposure(options, server->authenticator_->enabled()));

@@ -12,8 +12,8 @@ namespace fleetmark {
 namespace {
 
 constexpr std::string_view kNetworkFileSystems[] = {
-    "9p",   "afs",    "beegfs", "ceph", "cifs",  "dvs",   "fuse",  "fuseblk", "gfs2",
-    "gpfs", "lustre", "nfs",    "nfs4", "ocfs2", "panfs", "pvfs2", "smb3",    "wekafs"};
+    "9p",     "afs", "beegfs", "ceph",  "cifs",  "dvs",   "fuse", "fuseblk", "gfs2",     "gpfs",
+    "lustre", "nfs", "nfs4",   "ocfs2", "panfs", "pvfs2", "smb3", "vboxsf",  "virtiofs", "wekafs"};
 
 // Mount options under which a lock is unknown to other hosts.
 constexpr std::string_view kLocalLockOptions[] = {

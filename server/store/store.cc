@@ -15,9 +15,6 @@
 namespace fleetmark {
 namespace {
 
-// Checking every page of a larger file would delay each start. Damage there is found when read.
-constexpr std::uintmax_t kMostBytesCheckedAtStart = 16 << 20;
-
 // Reads the header directly, since SQLite may write even to a file that it is only asked to read.
 absl::Status CheckIsHistory(const std::filesystem::path& path) {
   constexpr std::string_view kMagic("SQLite format 3\0", 16);
@@ -64,13 +61,15 @@ absl::StatusOr<std::unique_ptr<Database>> OpenWriter(const std::filesystem::path
   } else {
     sqlite3_db_config(db->handle(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
     RETURN_IF_ERROR(CheckSchemaVersion(*db));
-    if (bytes <= kMostBytesCheckedAtStart) RETURN_IF_ERROR(CheckPages(*db));
+    if (bytes <= options.most_bytes_checked) RETURN_IF_ERROR(CheckPages(*db));
     sqlite3_db_config(db->handle(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
   }
+  // Without temp_store, each insert's own undo log goes to a file in /var/tmp.
   RETURN_IF_ERROR(
       db->RunScript(absl::StrCat("PRAGMA synchronous = ", options.flush ? "FULL" : "OFF", R"sql(;
       PRAGMA journal_mode = WAL;
       PRAGMA foreign_keys = ON;
+      PRAGMA temp_store = MEMORY;
       PRAGMA cache_size = -32768;
       PRAGMA wal_autocheckpoint = 8192;
       PRAGMA journal_size_limit = 67108864)sql")));

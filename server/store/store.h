@@ -1,6 +1,7 @@
 // The database file and its connections. The other headers here hold the SQL.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <memory>
@@ -27,6 +28,8 @@ class Store {
     std::string vfs;
     // How long to wait for a coordinator that may be on its way out.
     absl::Duration lock_wait = absl::ZeroDuration();
+    // Checking every page of a larger file would delay the start. Its damage is found when read.
+    std::uintmax_t most_bytes_checked = 1 << 30;
   };
 
   // Creates or upgrades the file, and keeps other coordinators off it. A file that is foreign,

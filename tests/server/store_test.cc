@@ -10,6 +10,7 @@
 
 #include "common/files.h"
 #include "server/store/file_system.h"
+#include "server/store/results.h"
 #include "tests/server/scheduler_rig.h"
 
 namespace fleetmark {
@@ -95,6 +96,42 @@ TEST_F(StoreTest, ADamagedOrTruncatedDatabaseIsRefusedAndLeftUntouched) {
     folder_.Write("history.db", bytes);
     EXPECT_THAT(Refusal(), IsError(absl::StatusCode::kDataLoss, "restore it from a backup"));
   }
+}
+
+TEST_F(StoreTest, DamageDeepInALargeDatabaseIsRefusedUnlessTheFileIsTooLargeToCheck) {
+  ASSERT_TRUE(Open().ok());
+  RunOutside(R"sql(
+      WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 20000)
+      INSERT INTO jobs (record) SELECT zeroblob(1000) FROM n)sql");
+  std::fstream(path_).seekp(18 << 20) << std::string(8192, '\x5a');
+  EXPECT_THAT(Open(), IsError(absl::StatusCode::kDataLoss, "restore it from a backup"));
+  EXPECT_TRUE(Store::Open(path_, {.flush = false, .most_bytes_checked = 1 << 20}).ok());
+}
+
+TEST_F(StoreTest, StoringNeedsNoTemporaryFile) {
+  sqlite3_vfs counting = *sqlite3_vfs_find("unix");
+  static int unnamed = 0;
+  counting.zName = "counting";
+  counting.xOpen = [](sqlite3_vfs* self, const char* name, sqlite3_file* file, int in, int* out) {
+    unnamed += name == nullptr;
+    return sqlite3_vfs_find("unix")->xOpen(self, name, file, in, out);
+  };
+  sqlite3_vfs_register(&counting, 0);
+  const absl::Status stored =
+      Store::Open(path_, {.flush = false, .vfs = "counting"}).value()->Write([](Database& db) {
+        absl::Status status = AddJob(db);
+        v1::Result result;
+        result.set_job(1);
+        for (int i = 1; i <= 2000 && status.ok(); ++i) {
+          result.set_sequence(i);
+          result.mutable_device()->set_id(std::to_string(i % 100));
+          status = InsertResult(db, result, {}).status();
+        }
+        return status;
+      });
+  sqlite3_vfs_unregister(&counting);
+  EXPECT_EQ(stored, absl::OkStatus());
+  EXPECT_EQ(unnamed, 0);
 }
 
 TEST_F(StoreTest, AnEmptyFileBecomesAHistory) {
