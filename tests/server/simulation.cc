@@ -42,8 +42,8 @@ const std::vector<SampleRequest>& SampleRequests() {
 
 class SimulatedRun {
  public:
-  SimulatedRun(Store& store, std::uint64_t seed, SimulationCounts& counts)
-      : store_(store), random_(seed), counts_(counts) {
+  SimulatedRun(Store& store, std::uint64_t seed, PlannedCrash crash, SimulationCounts& counts)
+      : store_(store), random_(seed), crash_(crash), counts_(counts) {
     workers_.emplace_back(MadeUpWorker{.node = "n1", .gpus = 2});
     workers_.emplace_back(MadeUpWorker{.node = "n1", .id = "guest", .partial = true});
     workers_.emplace_back(MadeUpWorker{.node = "n2"});
@@ -80,6 +80,9 @@ class SimulatedRun {
     }
     Fault fault = Fault::kNone;
     if (Mishap(12)) fault = static_cast<Fault>(1 + random_() % 3);
+    if (++rounds_ == crash_.step) {
+      fault = crash_.after_commit ? Fault::kCrashAfterCommit : Fault::kCrashBeforeCommit;
+    }
     StepCoordinator(fault);
   }
 
@@ -226,6 +229,8 @@ class SimulatedRun {
 
   Store& store_;
   std::mt19937_64 random_;
+  const PlannedCrash crash_;
+  std::uint64_t rounds_ = 0;
   SimulationCounts& counts_;
   Referee referee_{kSimulatedLease};
   std::unique_ptr<Ledger> ledger_;
@@ -243,7 +248,7 @@ class SimulatedRun {
 
 Simulator::Simulator() : store_(*Store::Open(folder_ / "history.db", {.flush = false})) {}
 
-std::vector<std::string> Simulator::Run(std::uint64_t seed) {
+std::vector<std::string> Simulator::Run(std::uint64_t seed, PlannedCrash crash) {
   const absl::Status emptied = store_->Write([](Database& db) {
     absl::Status status = db.Run("PRAGMA defer_foreign_keys = ON");
     Query tables = db.Select("SELECT name FROM sqlite_schema WHERE type = 'table'");
@@ -251,7 +256,7 @@ std::vector<std::string> Simulator::Run(std::uint64_t seed) {
     return status;
   });
   if (!emptied.ok()) return {emptied.ToString()};
-  return SimulatedRun(*store_, seed, counts_).Play();
+  return SimulatedRun(*store_, seed, crash, counts_).Play();
 }
 
 }  // namespace fleetmark

@@ -21,12 +21,18 @@ struct SimulationCounts {
   std::uint64_t refused_reports = 0;
 };
 
+// A crash at one step of a run, besides the random ones. Steps count from 1.
+struct PlannedCrash {
+  std::uint64_t step = 0;
+  bool after_commit = false;
+};
+
 class Simulator {
  public:
   Simulator();
 
   // Returns the invariants that the run broke. The same seed gives the same run.
-  std::vector<std::string> Run(std::uint64_t seed);
+  std::vector<std::string> Run(std::uint64_t seed, PlannedCrash crash = {});
   const SimulationCounts& counts() const { return counts_; }
 
  private:

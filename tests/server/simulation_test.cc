@@ -29,6 +29,20 @@ TEST(SimulationTest, UnderFaultsEveryJobEndsWithEachPointOnceAndNoDeviceRunsTwoT
   EXPECT_GT(counts.stored_reports, seeds);
 }
 
+TEST(SimulationTest, ACrashJustBeforeOrJustAfterAnyOneCommitBreaksNothing) {
+  for (std::uint64_t seed = 1; seed <= 3; ++seed) {
+    Simulator simulator;
+    simulator.Run(seed);
+    const std::uint64_t steps = simulator.counts().steps;
+    for (std::uint64_t step = 1; step <= steps; ++step) {
+      for (const bool after : {false, true}) {
+        ASSERT_THAT(simulator.Run(seed, {step, after}), testing::IsEmpty())
+            << "seed " << seed << ", step " << step << (after ? ", after" : ", before");
+      }
+    }
+  }
+}
+
 TEST(SimulationTest, ASeedGivesTheSameRunWhateverCameBefore) {
   Simulator alone;
   Simulator twice;
