@@ -124,7 +124,9 @@ TEST_F(StoreTest, StoringNeedsNoTemporaryFile) {
         result.set_job(1);
         for (int i = 1; i <= 2000 && status.ok(); ++i) {
           result.set_sequence(i);
-          result.mutable_device()->set_id(std::to_string(i % 100));
+          // Long keys make one insert split pages of many indexes, as in a large history.
+          result.set_node(std::string(200, 'n') + std::to_string(i * 7 % 500));
+          result.mutable_device()->set_id(result.node());
           status = InsertResult(db, result, {}).status();
         }
         return status;
