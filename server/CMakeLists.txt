@@ -5,6 +5,7 @@ fleetmark_library(fleetmark_store
     store/file_system.cc
     store/imports.cc
     store/jobs.cc
+    store/nodes.cc
     store/queue.cc
     store/results.cc
     store/scan.cc

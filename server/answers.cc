@@ -13,37 +13,79 @@
 #include "common/names.h"
 #include "common/status_macros.h"
 #include "common/text.h"
+#include "common/timestamps.h"
 #include "fmt/format.h"
 #include "server/analysis/changes.h"
 #include "server/analysis/compare.h"
+#include "server/analysis/faults.h"
 #include "server/analysis/figures.h"
 #include "server/analysis/outliers.h"
+#include "server/store/nodes.h"
+#include "server/store/scan.h"
 #include "server/store/selector_sql.h"
 #include "server/store/series.h"
 
 namespace fleetmark {
 namespace {
 
-absl::StatusOr<Selector> AnalysisSelector(Database& db, const std::string& text, absl::Time now) {
+absl::StatusOr<Selector> ColdSelector(Database& db, const std::string& text, absl::Time now) {
   ASSIGN_OR_RETURN(Selector selector, ParseSelectorIn(db, text, now));
   if (selector.modes.empty()) selector.modes = {v1::MODE_COLD};
   return selector;
 }
 
+// Adds to `snapshot`. Unless the selector names a mode, speeds are cold, but a fault in any mode
+// counts.
 absl::StatusOr<Snapshot> LoadSnapshot(Database& db, const Selector& selector,
-                                      std::size_t runs = kLatestRuns) {
-  Snapshot snapshot(runs);
+                                      Snapshot snapshot = Snapshot()) {
   RETURN_IF_ERROR(VisitSeries(db, selector, [&](const v1::Result& result) {
     return snapshot.Add(result) ? Onward::kOlder : Onward::kNextSeries;
   }));
+  if (selector.modes.empty()) snapshot.KeepOnlyColdSpeeds();
   return snapshot;
 }
 
-// Unless the selector names a mode, speeds are cold, but a fault in any mode counts.
-absl::StatusOr<Snapshot> LoadEvidence(Database& db, const Selector& selector, std::size_t runs) {
-  ASSIGN_OR_RETURN(Snapshot snapshot, LoadSnapshot(db, selector, runs));
-  if (selector.modes.empty()) snapshot.KeepOnlyColdSpeeds();
-  return snapshot;
+// The latest result at each point of each device that is still in service.
+absl::StatusOr<Snapshot> LoadFleet(Database& db, const Selector& selector,
+                                   const std::set<std::string>& retired) {
+  Snapshot floor_checks(1);
+  RETURN_IF_ERROR(VisitFloorChecks(db, selector, [&](const v1::Result& result) {
+    floor_checks.AddFloorCheck(result);
+    return Onward::kNextSeries;
+  }));
+  ASSIGN_OR_RETURN(Snapshot fleet, LoadSnapshot(db, selector, std::move(floor_checks)));
+  DropDevicesOutOfService(fleet, retired);
+  // No result will ever clear a missing card that has been removed for good.
+  std::set<const SeenDevice*> removed;
+  for (const auto& [id, seen] : fleet.devices()) {
+    if (!seen.missing) continue;
+    ASSIGN_OR_RETURN(const bool is_forgotten, HasForgotten(db, seen.node, id));
+    if (is_forgotten) removed.insert(&seen);
+  }
+  fleet.DropDevices([&](const SeenDevice& seen) { return removed.contains(&seen); });
+  return fleet;
+}
+
+// One for each node that has not recovered, but for those in `passed_over`.
+absl::StatusOr<std::vector<v1::Result>> LoadNodeFailures(Database& db, Selector selector,
+                                                         std::set<std::string> passed_over) {
+  ASSIGN_OR_RETURN(std::vector<v1::Result> failures, LatestNodeFailures(db, selector));
+  std::vector<v1::Result> standing;
+  for (v1::Result& failure : failures) {
+    if (passed_over.contains(failure.node())) continue;
+    selector.nodes = {failure.node()};
+    selector.since = FromTimestamp(failure.time());
+    NodeRecovery recovery(failure);
+    const auto follow = [&](const v1::Result& later) {
+      recovery.Add(later);
+      return !recovery.recovered();
+    };
+    RETURN_IF_ERROR(ScanResults(db, selector, follow, ScanOrder::kOldestFirst));
+    if (recovery.recovered()) continue;
+    passed_over.insert(failure.node());
+    standing.push_back(std::move(failure));
+  }
+  return standing;
 }
 
 // What a selector could have named, short enough for a status.
@@ -60,7 +102,7 @@ absl::StatusOr<std::string> DescribeHistory(Database& db) {
     values["mode"].insert(ModeName(result.point().mode()));
     return Onward::kNextSeries;
   }));
-  if (values.empty()) return "the history has no speed yet; submit a job or import a file";
+  if (values.empty()) return "no speed yet; submit a job or import a file";
   ASSIGN_OR_RETURN(const std::vector<std::string> drivers, SeenDrivers(db));
   ASSIGN_OR_RETURN(const std::vector<std::string> tags, SeenTags(db));
   values["driver"] = {drivers.begin(), drivers.end()};
@@ -75,14 +117,17 @@ absl::StatusOr<std::string> DescribeHistory(Database& db) {
     const std::string list = absl::StrJoin(values[key], ", ");
     terms.push_back(key + "=" + ValidUtf8(list, key == "model" ? 500 : 200));
   }
-  return "the history has " + absl::StrJoin(terms, "; ");
+  return absl::StrJoin(terms, "; ");
 }
 
 absl::StatusOr<std::string> DescribeNoMatch(Database& db, const std::string& selector) {
   ASSIGN_OR_RETURN(const std::string history, DescribeHistory(db));
-  if (Trimmed(selector).empty()) return "no result has a speed in mode cold; " + history;
-  return fmt::format("no result with a speed matches {}{}; {}", Quoted(selector),
-                     absl::StrContains(Lowered(selector), "mode=") ? "" : " in mode cold", history);
+  if (Trimmed(selector).empty()) {
+    return fmt::format("no result has a speed in mode cold{}{}", kHistoryFollows, history);
+  }
+  return fmt::format("no result with a speed matches {}{}{}{}", Quoted(selector),
+                     absl::StrContains(Lowered(selector), "mode=") ? "" : " in mode cold",
+                     kHistoryFollows, history);
 }
 
 absl::Status RefuseNoMatch(Database& db, const std::string& selector) {
@@ -91,7 +136,7 @@ absl::Status RefuseNoMatch(Database& db, const std::string& selector) {
 }
 
 absl::StatusOr<Snapshot> LoadComparedSide(Database& db, const std::string& text, absl::Time now) {
-  ASSIGN_OR_RETURN(const Selector selector, AnalysisSelector(db, text, now));
+  ASSIGN_OR_RETURN(const Selector selector, ParseSelectorIn(db, text, now));
   ASSIGN_OR_RETURN(Snapshot side, LoadSnapshot(db, selector));
   if (!side.HasSpeeds()) return RefuseNoMatch(db, text);
   RETURN_IF_ERROR(NarrowToOneModel(side, selector.models, text));
@@ -100,7 +145,7 @@ absl::StatusOr<Snapshot> LoadComparedSide(Database& db, const std::string& text,
 
 absl::StatusOr<Snapshot> LoadChangedSide(Database& db, const std::string& text, absl::Time now) {
   ASSIGN_OR_RETURN(const Selector selector, ParseSelectorIn(db, text, now));
-  ASSIGN_OR_RETURN(Snapshot side, LoadEvidence(db, selector, kLatestRuns));
+  ASSIGN_OR_RETURN(Snapshot side, LoadSnapshot(db, selector));
   if (std::ranges::all_of(side.series(), &Series::IsBlank)) return RefuseNoMatch(db, text);
   ASSIGN_OR_RETURN(const std::set<std::string> retired, RetiredNodeNames(db));
   side.DropDevices([&](const SeenDevice& seen) { return retired.contains(seen.node); });
@@ -130,11 +175,9 @@ absl::StatusOr<v1::FindOutliersResponse> AnswerOutliers(Store& store,
     Selector peers = whom;
     peers.nodes = peers.devices = {};
     peers.device_indexes = {};
-    ASSIGN_OR_RETURN(Snapshot fleet, LoadEvidence(db, peers, 1));
     ASSIGN_OR_RETURN(const std::set<std::string> retired, RetiredNodeNames(db));
-    DropDevicesOutOfService(fleet, retired);
-    ASSIGN_OR_RETURN(std::vector<v1::Result> failures, LatestNodeFailures(db, whom));
-    std::erase_if(failures, [&](const v1::Result& one) { return retired.contains(one.node()); });
+    ASSIGN_OR_RETURN(const Snapshot fleet, LoadFleet(db, peers, retired));
+    ASSIGN_OR_RETURN(const std::vector<v1::Result> failures, LoadNodeFailures(db, whom, retired));
     response = FindOutliers(fleet, whom, request.include_all(), failures);
     if (response.judged() + response.unjudged() == 0) {
       ASSIGN_OR_RETURN(*response.add_notes(), DescribeNoMatch(db, request.selector()));
@@ -162,7 +205,7 @@ absl::StatusOr<v1::ListFiguresResponse> AnswerFigures(Store& store,
                                                       absl::Time now) {
   Snapshot snapshot;
   RETURN_IF_ERROR(store.Read([&](Database& db) -> absl::Status {
-    ASSIGN_OR_RETURN(const Selector selector, AnalysisSelector(db, request.selector(), now));
+    ASSIGN_OR_RETURN(const Selector selector, ColdSelector(db, request.selector(), now));
     ASSIGN_OR_RETURN(snapshot, LoadSnapshot(db, selector));
     return absl::OkStatus();
   }));
@@ -172,18 +215,17 @@ absl::StatusOr<v1::ListFiguresResponse> AnswerFigures(Store& store,
 absl::Status VisitLatest(Store& store, const v1::ListLatestRequest& request, absl::Time now,
                          const std::function<bool(const v1::Result&)>& visit) {
   Selector selector;
-  SeriesScope scope;
+  std::vector<DeviceSpan> spans;
   RETURN_IF_ERROR(store.Read([&](Database& db) -> absl::Status {
-    ASSIGN_OR_RETURN(selector, AnalysisSelector(db, request.selector(), now));
-    ASSIGN_OR_RETURN(scope, ScopeOf(db, selector));
+    ASSIGN_OR_RETURN(selector, ColdSelector(db, request.selector(), now));
+    ASSIGN_OR_RETURN(spans, SpansOf(db, selector));
     return absl::OkStatus();
   }));
   // A visitor may wait on a slow client, and an open snapshot would keep the log from being folded.
-  for (const std::string& device : std::exchange(scope.devices, {})) {
-    scope.devices = {device};
+  for (const DeviceSpan& span : spans) {
     std::vector<v1::Result> latest;
     RETURN_IF_ERROR(store.Read([&](Database& db) {
-      return VisitSeries(db, selector, scope, [&](const v1::Result& result) {
+      return VisitSeries(db, selector, {span}, [&](const v1::Result& result) {
         latest.push_back(result);
         return Onward::kNextSeries;
       });

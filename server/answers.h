@@ -12,6 +12,9 @@
 
 namespace fleetmark {
 
+// Where a selector matches nothing, the message goes on from these words to list the whole history.
+inline constexpr char kHistoryFollows[] = "; the history has ";
+
 absl::StatusOr<v1::CompareResponse> AnswerCompare(Store& store, const v1::CompareRequest& request,
                                                   absl::Time now);
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "common/names.h"
-#include "common/timestamps.h"
 #include "fmt/format.h"
 
 namespace fleetmark {
@@ -91,18 +90,6 @@ v1::DeviceStanding StandingOf(const SeenDevice& seen) {
   standing.set_node(seen.node);
   *standing.mutable_device() = seen.device;
   return standing;
-}
-
-void SetFault(const Series& series, v1::DeviceStanding& standing) {
-  const FaultyRun& fault = *series.fault;
-  standing.set_state(fault.verdict == v1::VERDICT_WRONG ? v1::DeviceStanding::STATE_WRONG
-                                                        : v1::DeviceStanding::STATE_FAILED);
-  *standing.mutable_point() = PointWithPeer(series);
-  standing.set_result(fault.result);
-  if (fault.time != absl::UnixEpoch()) *standing.mutable_time() = ToTimestamp(fault.time);
-  standing.set_reason(fmt::format("{} on {}{}{}", VerdictName(fault.verdict),
-                                  DescribeSeries(series), fault.reason.empty() ? "" : ": ",
-                                  fault.reason));
 }
 
 }  // namespace fleetmark

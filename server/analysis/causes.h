@@ -1,4 +1,4 @@
-// Why a device was slow or faulty, from what was recorded with its result.
+// Why a device was slow, from what was recorded with its result.
 #pragma once
 
 #include <string>
@@ -23,8 +23,5 @@ std::string DescribeSeries(const Series& series);
 
 // A standing with its device filled in.
 v1::DeviceStanding StandingOf(const SeenDevice& seen);
-
-// Sets the state, point, result and reason from the series' fault.
-void SetFault(const Series& series, v1::DeviceStanding& standing);
 
 }  // namespace fleetmark

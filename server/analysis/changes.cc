@@ -18,6 +18,7 @@
 #include "fmt/format.h"
 #include "server/analysis/causes.h"
 #include "server/analysis/estimate.h"
+#include "server/analysis/faults.h"
 #include "server/analysis/pairs.h"
 
 namespace fleetmark {
@@ -200,8 +201,7 @@ v1::FindChangesResponse FindChanges(const Snapshot& before, const Snapshot& afte
     const auto old = old_series.find(
         {series.device->device.id(), old_points[PointKey(*series.point)], series.peer});
     if (old == old_series.end()) continue;
-    if (series.fault != nullptr && old->second->fault == nullptr &&
-        broken.insert(series.device).second) {
+    if (series.IsFaulty() && !old->second->IsFaulty() && broken.insert(series.device).second) {
       SetFault(series, *response.add_broken() = StandingOf(*series.device));
     }
     if (const auto pair = PairSeries(*old->second, series)) paired[series.device].push_back(*pair);

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "common/hostlist.h"
+#include "common/names.h"
 #include "common/text.h"
 #include "fmt/format.h"
 #include "server/analysis/figures.h"
@@ -94,6 +95,25 @@ void NoteLonePoints(std::string_view side,
   response.add_notes(fmt::format("only {} has {}", side, ListInWords(points, "and", 30)));
 }
 
+// A faulty device still counts by its earlier speeds, which flatters it.
+void NoteFaultyDevices(std::string_view name, const Snapshot& side, v1::CompareResponse& response) {
+  for (const v1::Verdict verdict : {v1::VERDICT_WRONG, v1::VERDICT_FAILED, v1::VERDICT_TIMEOUT}) {
+    std::set<const SeenDevice*> devices;
+    std::vector<std::string> nodes;
+    std::set<std::string> kernels;
+    for (const Series& series : side.series()) {
+      if (!series.IsFaulty() || series.fault->verdict != verdict) continue;
+      if (devices.insert(series.device).second) nodes.push_back(series.device->node);
+      kernels.insert(series.point->kernel());
+    }
+    if (devices.empty()) continue;
+    response.add_notes(fmt::format(
+        "{} has {} on {} whose latest {} ended {}; the figures use earlier speeds, if any", name,
+        Counted(devices.size(), "device"), ValidUtf8(FoldHostlist(std::move(nodes)), 200),
+        ListInWords({kernels.begin(), kernels.end()}, "or"), Quoted(VerdictName(verdict))));
+  }
+}
+
 // Rows of one kernel and precision are adjacent.
 void AddSummaries(v1::CompareResponse& response) {
   v1::CompareResponse::Summary* summary = nullptr;
@@ -126,8 +146,9 @@ absl::Status NarrowToOneModel(Snapshot& side, const std::vector<std::string>& pa
                               std::string_view selector) {
   std::map<std::string, std::vector<const SeenDevice*>> models;
   std::set<std::string> named;
-  for (const auto& [id, seen] : side.devices()) {
-    if (seen.working_time == absl::InfinitePast()) continue;
+  for (const Series& series : side.series()) {
+    if (series.runs.empty()) continue;
+    const SeenDevice& seen = *series.device;
     models[seen.model_key].push_back(&seen);
     if (patterns.size() == 1 && Lowered(patterns[0]) == Lowered(seen.model)) {
       named.insert(seen.model_key);
@@ -177,6 +198,8 @@ v1::CompareResponse Compare(const Snapshot& a, const Snapshot& b) {
   if (response.rows().empty()) {
     response.add_notes("the two sides have no kernel, precision and size in common");
   }
+  NoteFaultyDevices("A", a, response);
+  NoteFaultyDevices("B", b, response);
   AddCaveats(response);
   NoteLonePoints("A", response.only_a(), response);
   NoteLonePoints("B", response.only_b(), response);

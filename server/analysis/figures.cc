@@ -119,8 +119,9 @@ std::vector<RatedFigure> RateFigures(const Snapshot& snapshot) {
 
 v1::ListFiguresResponse ListFigures(const Snapshot& snapshot) {
   v1::ListFiguresResponse response;
-  for (RatedFigure& rated : RateFigures(snapshot))
+  for (RatedFigure& rated : RateFigures(snapshot)) {
     *response.add_figures() = std::move(rated.figure);
+  }
   return response;
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <tuple>
@@ -15,6 +17,7 @@
 #include "fmt/format.h"
 #include "server/analysis/causes.h"
 #include "server/analysis/estimate.h"
+#include "server/analysis/faults.h"
 #include "server/analysis/peers.h"
 
 namespace fleetmark {
@@ -50,25 +53,6 @@ KernelStanding JudgeKernel(const std::vector<const PeerPlace*>& sizes, double ov
   return {slow, on_one_size ? worst->LogRatio() : Median(std::move(ratios)), worst};
 }
 
-// A wrong result stands until its own point is right again. A failure is often the node's or the
-// kernel's, so any later job that works clears it.
-const Series* StandingFault(const std::vector<PeerPlace>& places) {
-  const Series* found = nullptr;
-  const auto rank = [](const Series& series) {
-    return std::tuple(series.fault->verdict == v1::VERDICT_WRONG, series.fault->time,
-                      series.fault->result);
-  };
-  for (const PeerPlace& place : places) {
-    const Series& series = *place.series;
-    if (series.fault == nullptr) continue;
-    const bool cleared = series.fault->verdict != v1::VERDICT_WRONG &&
-                         series.device->working_time > series.fault->time &&
-                         series.device->working_job != series.fault->job;
-    if (!cleared && (found == nullptr || rank(series) > rank(*found))) found = &series;
-  }
-  return found;
-}
-
 void ExplainSlowness(const KernelStanding& worst, const std::set<std::string>& slow_kernels,
                      v1::DeviceStanding& standing) {
   const Series& series = *worst.worst->series;
@@ -102,7 +86,7 @@ v1::DeviceStanding JudgeDevice(const SeenDevice& seen, const std::vector<PeerPla
   }
   const double overall = ratios.empty() ? 0 : Median(ratios);
   if (!ratios.empty()) standing.set_overall_ratio(std::exp(overall));
-  if (const Series* faulty = StandingFault(places)) {
+  if (const Series* faulty = WorstFaulty(places)) {
     SetFault(*faulty, standing);
     return standing;
   }
@@ -136,59 +120,6 @@ v1::DeviceStanding JudgeDevice(const SeenDevice& seen, const std::vector<PeerPla
   return standing;
 }
 
-// A floor needs no peers. It adds to the reason of a device that they already show to be slow.
-void HoldToFloors(const std::vector<PeerPlace>& places, v1::DeviceStanding& standing) {
-  if (standing.state() < v1::DeviceStanding::STATE_SLOW) return;
-  const Series* newest = nullptr;
-  for (const PeerPlace& place : places) {
-    const FaultyRun* miss = place.series->missed_floor;
-    if (miss != nullptr && (newest == nullptr || miss->time > newest->missed_floor->time)) {
-      newest = place.series;
-    }
-  }
-  if (newest == nullptr) return;
-  const FaultyRun& miss = *newest->missed_floor;
-  const std::string reason = fmt::format("missed a floor on {}{}{}", DescribeSeries(*newest),
-                                         miss.reason.empty() ? "" : ": ", miss.reason);
-  if (standing.state() == v1::DeviceStanding::STATE_SLOW) {
-    standing.set_reason(standing.reason() + "; " + reason);
-    return;
-  }
-  standing.set_state(v1::DeviceStanding::STATE_SLOW);
-  standing.set_reason(reason);
-  *standing.mutable_point() = PointWithPeer(*newest);
-  standing.set_result(miss.result);
-  standing.clear_time();
-  if (miss.time != absl::UnixEpoch()) *standing.mutable_time() = ToTimestamp(miss.time);
-  standing.clear_ratio();
-  standing.clear_peers();
-}
-
-// As with a device's failure, a later job that works on the node clears it.
-std::vector<v1::DeviceStanding> FailedNodes(const Snapshot& fleet,
-                                            const std::vector<v1::Result>& failures) {
-  std::map<std::string, const SeenDevice*> last_to_work;
-  for (const auto& [id, seen] : fleet.devices()) {
-    const SeenDevice*& last = last_to_work[seen.node];
-    if (last == nullptr || seen.working_time > last->working_time) last = &seen;
-  }
-  std::vector<v1::DeviceStanding> failed;
-  for (const v1::Result& failure : failures) {
-    const SeenDevice* last = last_to_work[failure.node()];
-    if (last != nullptr && last->working_time > FromTimestamp(failure.time()) &&
-        last->working_job != failure.job()) {
-      continue;
-    }
-    v1::DeviceStanding& standing = failed.emplace_back();
-    standing.set_node(failure.node());
-    standing.set_state(v1::DeviceStanding::STATE_FAILED);
-    standing.set_result(failure.id());
-    *standing.mutable_time() = failure.time();
-    standing.set_reason(ValidUtf8(failure.outcome().reason(), 300));
-  }
-  return failed;
-}
-
 bool IsAskedAbout(const SeenDevice& seen, const Selector& whom) {
   const v1::Device& device = seen.device;
   return (whom.nodes.empty() || whom.nodes.contains(seen.node)) &&
@@ -201,6 +132,38 @@ bool StandsWorse(const v1::DeviceStanding& a, const v1::DeviceStanding& b) {
   if (a.ratio() != b.ratio()) return a.ratio() < b.ratio();
   if (a.node() != b.node()) return NaturalLess(a.node(), b.node());
   return a.device().id() < b.device().id();
+}
+
+void NoteFaultyJobs(v1::FindOutliersResponse& response) {
+  std::set<std::uint64_t, std::greater<>> jobs;
+  for (const v1::DeviceStanding& standing : response.devices()) {
+    if (standing.job() != 0) jobs.insert(standing.job());
+  }
+  if (jobs.empty()) return;
+  std::vector<std::string> ids;
+  ids.reserve(jobs.size());
+  for (const std::uint64_t job : jobs) ids.push_back(std::to_string(job));
+  response.add_notes(fmt::format(
+      "what {} {} found stays listed until the same check passes; `benchctl exclude JOB` takes "
+      "back a mistaken job",
+      ids.size() == 1 ? "job" : "jobs", ListInWords(ids, "and")));
+}
+
+void NoteUnjudged(std::map<std::string, std::vector<std::string>> nodes_by_model,
+                  v1::FindOutliersResponse& response) {
+  std::vector<std::string> unjudged;
+  for (auto& [model, nodes] : nodes_by_model) {
+    const std::size_t devices = nodes.size();
+    unjudged.push_back(fmt::format("{} {} on {}", devices,
+                                   model.empty() ? "of unknown model" : "× " + model,
+                                   ValidUtf8(FoldHostlist(std::move(nodes)), 200)));
+  }
+  if (!unjudged.empty()) {
+    response.add_notes(fmt::format(
+        "{} not judged, having fewer than four peers with the same model, power limit, partition "
+        "and point: {}",
+        Counted(response.unjudged(), "device"), ListInWords(unjudged, "and")));
+  }
 }
 
 }  // namespace
@@ -224,16 +187,19 @@ v1::FindOutliersResponse FindOutliers(const Snapshot& fleet, const Selector& who
                                       const std::vector<v1::Result>& node_failures) {
   const PeerPlaces placed = PlaceAmongPeers(fleet);
   v1::FindOutliersResponse response;
-  std::vector<v1::DeviceStanding> listed = FailedNodes(fleet, node_failures);
-  response.set_judged(listed.size());
+  std::vector<v1::DeviceStanding> listed;
   std::vector<std::string> outlier_nodes;
-  outlier_nodes.reserve(listed.size());
-  for (const v1::DeviceStanding& failed : listed) outlier_nodes.push_back(failed.node());
+  for (const v1::Result& failure : node_failures) {
+    listed.push_back(NodeStanding(failure));
+    outlier_nodes.push_back(failure.node());
+  }
+  response.set_judged(listed.size());
   std::map<std::string, std::vector<std::string>> unjudged_nodes_by_model;
   for (const auto& [seen, places] : placed.by_device) {
     if (!IsAskedAbout(*seen, whom) ||
-        std::ranges::all_of(places, &Series::IsBlank, &PeerPlace::series))
+        std::ranges::all_of(places, &Series::IsBlank, &PeerPlace::series)) {
       continue;
+    }
     v1::DeviceStanding standing = JudgeDevice(*seen, places);
     HoldToFloors(places, standing);
     const bool outlier = standing.state() <= v1::DeviceStanding::STATE_SLOW;
@@ -250,20 +216,8 @@ v1::FindOutliersResponse FindOutliers(const Snapshot& fleet, const Selector& who
   for (v1::DeviceStanding& standing : listed) *response.add_devices() = std::move(standing);
   response.set_outliers(outlier_nodes.size());
   response.set_hostlist(FoldHostlist(std::move(outlier_nodes)));
-
-  std::vector<std::string> unjudged;
-  for (auto& [model, nodes] : unjudged_nodes_by_model) {
-    const std::size_t devices = nodes.size();
-    unjudged.push_back(fmt::format("{} {} on {}", devices,
-                                   model.empty() ? "of unknown model" : "× " + model,
-                                   ValidUtf8(FoldHostlist(std::move(nodes)), 200)));
-  }
-  if (!unjudged.empty()) {
-    response.add_notes(fmt::format(
-        "{} not judged, having fewer than four peers with the same model, power limit, partition "
-        "and point: {}",
-        Counted(response.unjudged(), "device"), ListInWords(unjudged, "and")));
-  }
+  NoteFaultyJobs(response);
+  NoteUnjudged(std::move(unjudged_nodes_by_model), response);
   return response;
 }
 

@@ -16,8 +16,8 @@ namespace fleetmark {
 void DropDevicesOutOfService(Snapshot& fleet, const std::set<std::string>& retired_nodes);
 
 // Judges the devices that `whom` names by node and device against all of `fleet`. Only each series'
-// newest run counts. `node_failures` holds the newest failure without a device of each node that is
-// asked about.
+// newest run counts. `node_failures` holds a failure without a device for each node that is asked
+// about and has not recovered.
 v1::FindOutliersResponse FindOutliers(const Snapshot& fleet, const Selector& whom, bool include_all,
                                       const std::vector<v1::Result>& node_failures = {});
 

@@ -55,7 +55,7 @@ std::int64_t RouteOf(const Series& series, const Snapshot& snapshot) {
 }
 
 bool IsBadPair(const PeerPlace& place) {
-  return place.series->fault != nullptr ||
+  return place.series->IsFaulty() ||
          (place.norm != nullptr && place.Strength(place.LogRatio()) >= 1);
 }
 

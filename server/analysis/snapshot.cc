@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "common/floors.h"
 #include "common/names.h"
 #include "common/rates.h"
 #include "common/selector.h"
@@ -43,16 +44,41 @@ std::string ModelKeyOf(const std::string& model) {
   return absl::StrJoin(words, " ");
 }
 
+// So that a later fault which is more easily cleared hides no earlier one.
+int Gravity(v1::Verdict verdict, bool missing) {
+  if (verdict == v1::VERDICT_WRONG) return 2;
+  return missing ? 0 : 1;
+}
+
 }  // namespace
+
+void Snapshot::AddFloorCheck(const v1::Result& result) {
+  if (!HasFlag(result.outcome(), "below_floor")) return;
+  missed_floors_[SeriesKey(result)] = {NoteFault(result),
+                                       {result.floors().begin(), result.floors().end()}};
+}
+
+const FaultyRun* Snapshot::FloorMissedBy(const v1::Result& latest) {
+  if (missed_floors_.empty()) return nullptr;
+  const auto missed = missed_floors_.find(SeriesKey(latest));
+  if (missed == missed_floors_.end()) return nullptr;
+  // CSV keeps the flag but not the floors, so any later speed clears a miss that came from there.
+  const bool is_cleared = latest.id() != missed->second.run->result &&
+                          std::ranges::all_of(missed->second.floors, [&](const v1::Floor& floor) {
+                            const FloorCheck check = CheckFloor(floor, latest.outcome());
+                            return check.measured && check.value >= check.least;
+                          });
+  return is_cleared ? nullptr : missed->second.run;
+}
 
 bool Snapshot::Add(const v1::Result& result) {
   const v1::Outcome& outcome = result.outcome();
   if (result.device().id().empty()) return false;
   if (IsFault(outcome.verdict())) {
     Series& series = SeriesOf(result);
-    const bool wrong = outcome.verdict() == v1::VERDICT_WRONG;
     if (series.runs.empty() &&
-        (series.fault == nullptr || (wrong && series.fault->verdict != v1::VERDICT_WRONG))) {
+        (series.fault == nullptr || Gravity(outcome.verdict(), HasFlag(outcome, "missing")) >
+                                        Gravity(series.fault->verdict, series.fault->missing))) {
       series.fault = NoteFault(result);
     }
     return true;
@@ -64,7 +90,7 @@ bool Snapshot::Add(const v1::Result& result) {
   if (series.runs.size() >= runs_) return false;
   if (series.runs.empty()) {
     series.conditions = ConditionsOf(result);
-    if (HasFlag(outcome, "below_floor")) series.missed_floor = NoteFault(result);
+    series.missed_floor = FloorMissedBy(result);
   } else if (series.conditions.method != outcome.provenance().method() ||
              series.conditions.source != result.source() ||
              series.conditions.by_rate != (DeviceSizedWork(result) > 0)) {
@@ -85,11 +111,22 @@ void Snapshot::KeepOnlyColdSpeeds() {
   }
 }
 
+void Snapshot::DropDevices(absl::FunctionRef<bool(const SeenDevice&)> unwanted) {
+  std::set<std::string, std::less<>> dropped;
+  for (const auto& [id, seen] : devices_) {
+    if (unwanted(seen)) dropped.insert(id);
+  }
+  std::erase_if(series_, [&](const Series& series) {
+    return dropped.contains(series.device->device.id()) || dropped.contains(series.peer);
+  });
+  for (const std::string& id : dropped) devices_.erase(id);
+}
+
 const FaultyRun* Snapshot::NoteFault(const v1::Result& result) {
   const v1::Outcome& outcome = result.outcome();
-  return &faults_.emplace_back(FaultyRun{result.id(), result.job(), FromTimestamp(result.time()),
-                                         outcome.verdict(),
-                                         Intern(ValidUtf8(outcome.reason(), 300))});
+  return &faults_.emplace_back(
+      FaultyRun{result.id(), result.job(), FromTimestamp(result.time()), outcome.verdict(),
+                Intern(ValidUtf8(outcome.reason(), 300)), HasFlag(outcome, "missing")});
 }
 
 std::string_view Snapshot::Intern(const std::string& text) { return *texts_.insert(text).first; }
@@ -97,13 +134,11 @@ std::string_view Snapshot::Intern(const std::string& text) { return *texts_.inse
 const SeenDevice& Snapshot::NoteDevice(const v1::Result& result) {
   SeenDevice& seen = devices_[result.device().id()];
   const absl::Time time = FromTimestamp(result.time());
-  if (HasSpeed(result.outcome().verdict()) && time > seen.working_time) {
-    seen.working_time = time;
-    seen.working_job = result.job();
-  }
+  if (HasSpeed(result.outcome().verdict())) seen.working_time = std::max(seen.working_time, time);
   if (time < seen.time || (time == seen.time && result.id() <= seen.result)) return seen;
   seen.time = time;
   seen.result = result.id();
+  seen.missing = HasFlag(result.outcome(), "missing");
   seen.node = result.node();
   const v1::Device& device = result.device();
   if (device.model() != seen.device.model() || device.partition() != seen.device.partition()) {
@@ -159,6 +194,11 @@ RunConditions Snapshot::ConditionsOf(const v1::Result& result) {
 
 std::string PointKey(const v1::Point& point) {
   return absl::StrCat(KernelKey(point), "\n", FormatSize(point.size()));
+}
+
+std::string SeriesKey(const v1::Result& result) {
+  return absl::StrCat(result.device().id(), "\n", PointKey(result.point()), "\n",
+                      result.point().peer());
 }
 
 std::string KernelKey(const v1::Point& point) {

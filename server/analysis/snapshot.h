@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/time/time.h"
 #include "fleetmark/v1/types.pb.h"
 
@@ -61,6 +62,8 @@ struct FaultyRun {
   absl::Time time;
   v1::Verdict verdict = v1::VERDICT_UNSPECIFIED;
   std::string_view reason;
+  // It failed without running, because the device was missing.
+  bool missing = false;
 };
 
 // A device as its newest result describes it.
@@ -73,9 +76,9 @@ struct SeenDevice {
   std::string model_key;
   absl::Time time = absl::InfinitePast();
   std::uint64_t result = 0;
+  bool missing = false;
   // Of its newest result that has a speed.
   absl::Time working_time = absl::InfinitePast();
-  std::uint64_t working_job = 0;
 };
 
 // The latest results of one device at one point.
@@ -88,12 +91,16 @@ struct Series {
   std::vector<TimedRun> runs;
   // Of runs[0].
   RunConditions conditions;
-  // Set when a fault is newer than all of the runs. WRONG outranks newer failures.
+  // The gravest of the faults that are newer than all of the runs.
   const FaultyRun* fault = nullptr;
-  // Set when the newest result that has a speed is flagged below_floor.
+  // Set when the point missed the floors that it was last held to, and is still below them.
   const FaultyRun* missed_floor = nullptr;
 
-  bool IsBlank() const { return runs.empty() && fault == nullptr && missed_floor == nullptr; }
+  // Only its own point clears a fault, except that any speed shows that a device is not missing.
+  bool IsFaulty() const {
+    return fault != nullptr && !(fault->missing && device->working_time > fault->time);
+  }
+  bool IsBlank() const { return runs.empty() && !IsFaulty() && missed_floor == nullptr; }
 };
 
 // Pointers and views in what it returns last as long as it does, moves included.
@@ -103,6 +110,9 @@ class Snapshot {
   explicit Snapshot(std::size_t runs = kLatestRuns) : runs_(runs) {}
   Snapshot(Snapshot&&) = default;
   Snapshot& operator=(Snapshot&&) = default;
+
+  // Takes the last result of a series that was held to a floor. Call it before adding the series.
+  void AddFloorCheck(const v1::Result& result);
 
   // The results of one series must come together, newest first. Returns whether older ones of the
   // series are still wanted.
@@ -115,13 +125,16 @@ class Snapshot {
   // Leaves the series of other modes only their faults and missed floors.
   void KeepOnlyColdSpeeds();
 
-  // Drops the series of devices that `unwanted` picks.
-  void DropDevices(const auto& unwanted) {
-    std::erase_if(series_, [&](const Series& series) { return unwanted(*series.device); });
-    std::erase_if(devices_, [&](const auto& entry) { return unwanted(entry.second); });
-  }
+  // Drops the series of devices that `unwanted` picks, and the copies that were sent to them.
+  void DropDevices(absl::FunctionRef<bool(const SeenDevice&)> unwanted);
 
  private:
+  struct MissedFloors {
+    const FaultyRun* run = nullptr;
+    std::vector<v1::Floor> floors;
+  };
+
+  const FaultyRun* FloorMissedBy(const v1::Result& latest);
   std::string_view Intern(const std::string& text);
   const SeenDevice& NoteDevice(const v1::Result& result);
   const FaultyRun* NoteFault(const v1::Result& result);
@@ -131,6 +144,8 @@ class Snapshot {
   std::size_t runs_;
   std::deque<Series> series_;
   std::deque<FaultyRun> faults_;
+  // By SeriesKey.
+  std::map<std::string, MissedFloors> missed_floors_;
   std::map<std::string, SeenDevice, std::less<>> devices_;
   std::map<std::string, v1::Point> points_;
   std::set<std::string> texts_;
@@ -138,6 +153,9 @@ class Snapshot {
 
 // Equal for equal points, whatever their peers.
 std::string PointKey(const v1::Point& point);
+
+// Equal for the results of one device at one point.
+std::string SeriesKey(const v1::Result& result);
 
 // As PointKey, whatever their sizes too: the points that are judged together as one kernel.
 std::string KernelKey(const v1::Point& point);

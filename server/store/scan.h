@@ -9,9 +9,11 @@
 
 namespace fleetmark {
 
-// Passes `visit` the matching results, newest first and without raw samples, for as long as it
-// returns true.
+enum class ScanOrder { kNewestFirst, kOldestFirst };
+
+// Passes `visit` the matching results, without raw samples, for as long as it returns true.
 absl::Status ScanResults(Database& db, const Selector& selector,
-                         absl::FunctionRef<bool(v1::Result& result)> visit);
+                         absl::FunctionRef<bool(v1::Result& result)> visit,
+                         ScanOrder order = ScanOrder::kNewestFirst);
 
 }  // namespace fleetmark

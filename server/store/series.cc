@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <set>
 #include <utility>
 
 #include "common/status_macros.h"
@@ -21,25 +22,11 @@ absl::StatusOr<std::vector<std::string>> FirstColumn(Query query) {
   return texts;
 }
 
-// A superset of the devices that have a matching result.
-absl::StatusOr<std::vector<std::string>> CandidateDevices(Database& db, const Selector& selector) {
-  Selector sighted = selector;
-  if (selector.jobs.empty()) {
-    sighted.kernels = {};
-    sighted.backends = sighted.variants = sighted.precisions = sighted.sizes = {};
-    sighted.modes = {};
-    sighted.since = sighted.until = std::nullopt;
-  }
-  const Condition condition = SelectorCondition(sighted);
-  const std::string table = selector.jobs.empty() ? "(SELECT *, 0 AS job FROM sightings)"
-                                                  : "results INDEXED BY results_by_job";
-  Query query = db.Select("SELECT DISTINCT device FROM " + table + " WHERE device != '' AND " +
-                          condition.sql + " ORDER BY device");
-  condition.BindTo(query);
-  return FirstColumn(std::move(query));
-}
+// The two indexes that hold results by series, each with the start of a WHERE that it can serve.
+constexpr char kEveryResult[] = "INDEXED BY results_by_series WHERE ";
+constexpr char kResultsWithFloor[] = "INDEXED BY results_with_floor WHERE has_floor AND ";
 
-// The columns of results_by_series between the device and the time.
+// The columns of those indexes between the device and the time.
 struct SeriesColumns {
   std::string kernel;
   std::string precision;
@@ -52,24 +39,36 @@ struct SeriesColumns {
 
 class SeriesWalk {
  public:
-  SeriesWalk(Database& db, const Selector& selector, const SeriesScope& scope,
-             std::set<std::string> unfinished_jobs, const SeriesVisitor& visit)
-      : db_(db),
+  SeriesWalk(Database& db, const Selector& selector, const std::string& among,
+             const SeriesVisitor& visit)
+      : next_series_sql_(
+            "SELECT kernel, precision, size, mode, backend, variant, peer FROM results " + among +
+            R"sql(device = ?
+          AND (kernel, precision, size, mode, backend, variant, peer) >= (?, ?, ?, ?, ?, ?, ?)
+          ORDER BY kernel, precision, size, mode, backend, variant, peer LIMIT 1)sql"),
+        results_sql_(SelectResults(false) + among + R"sql(device = ?
+          AND kernel = ? AND precision = ? AND size = ? AND mode = ? AND backend = ?
+          AND variant = ? AND peer = ? AND time BETWEEN ? AND ?
+          ORDER BY time DESC, id DESC)sql"),
+        db_(db),
         selector_(selector),
         of_point_{.backends = selector.backends,
                   .variants = selector.variants,
                   .precisions = selector.precisions,
                   .kernels = selector.kernels,
                   .modes = selector.modes},
-        scope_(scope),
-        unfinished_jobs_(std::move(unfinished_jobs)),
         visit_(visit) {}
 
-  absl::Status VisitDevice(const std::string& device) {
-    for (SeriesColumns series;;) {
-      ASSIGN_OR_RETURN(const bool found, Advance(device, series));
-      if (!found) break;
-      if (MayMatch(series)) RETURN_IF_ERROR(VisitResults(device, series));
+  absl::Status Visit(const std::vector<DeviceSpan>& spans) {
+    ASSIGN_OR_RETURN(const std::vector<std::string> unfinished,
+                     FirstColumn(db_.Select("SELECT id FROM jobs WHERE importing")));
+    unfinished_jobs_ = {unfinished.begin(), unfinished.end()};
+    for (const DeviceSpan& span : spans) {
+      for (SeriesColumns series;;) {
+        ASSIGN_OR_RETURN(const bool found, Advance(span.device, series));
+        if (!found) break;
+        if (MayMatch(series)) RETURN_IF_ERROR(VisitResults(span, series));
+      }
     }
     return absl::OkStatus();
   }
@@ -78,14 +77,8 @@ class SeriesWalk {
   // Given ">" on a row value, SQLite steps through every equal entry. So this seeks ">=" the least
   // key that is greater.
   absl::StatusOr<bool> Advance(const std::string& device, SeriesColumns& series) {
-    Query next = db_.Select(
-        R"sql(SELECT kernel, precision, size, mode, backend, variant, peer
-          FROM results INDEXED BY results_by_series
-          WHERE device = ? AND (kernel, precision, size, mode, backend, variant, peer)
-            >= (?, ?, ?, ?, ?, ?, ?)
-          ORDER BY kernel, precision, size, mode, backend, variant, peer LIMIT 1)sql",
-        device, series.kernel, series.precision, series.size, series.mode, series.backend,
-        series.variant, series.peer + '\x01');
+    Query next = db_.Select(next_series_sql_, device, series.kernel, series.precision, series.size,
+                            series.mode, series.backend, series.variant, series.peer + '\x01');
     if (!next.Next()) {
       RETURN_IF_ERROR(next.status());
       return false;
@@ -108,10 +101,10 @@ class SeriesWalk {
   }
 
   // The selector is applied here, because SQLite would rebuild its lists for every series.
-  absl::Status VisitResults(const std::string& device, const SeriesColumns& series) {
-    Query rows = db_.Select(sql_, device, series.kernel, series.precision, series.size, series.mode,
-                            series.backend, series.variant, series.peer, scope_.first_time,
-                            scope_.last_time);
+  absl::Status VisitResults(const DeviceSpan& span, const SeriesColumns& series) {
+    Query rows = db_.Select(results_sql_, span.device, series.kernel, series.precision, series.size,
+                            series.mode, series.backend, series.variant, series.peer,
+                            span.first_time, span.last_time);
     for (int visited = 0; visited < kMostResultsOfSeries && rows.Next();) {
       result_.Clear();
       ReadResult(rows, result_);
@@ -125,78 +118,58 @@ class SeriesWalk {
     return rows.status();
   }
 
-  const std::string sql_ = SelectResults(false) + R"sql(INDEXED BY results_by_series
-      WHERE device = ? AND kernel = ? AND precision = ? AND size = ? AND mode = ? AND backend = ?
-        AND variant = ? AND peer = ? AND time BETWEEN ? AND ?
-      ORDER BY time DESC, id DESC)sql";
+  const std::string next_series_sql_;
+  const std::string results_sql_;
   Database& db_;
   const Selector& selector_;
   const Selector of_point_;
-  const SeriesScope& scope_;
-  const std::set<std::string> unfinished_jobs_;
   const SeriesVisitor& visit_;
+  std::set<std::string> unfinished_jobs_;
   v1::Result stub_;
   v1::Result result_;
 };
 
 }  // namespace
 
-absl::StatusOr<SeriesScope> ScopeOf(Database& db, const Selector& selector) {
-  SeriesScope scope;
-  ASSIGN_OR_RETURN(scope.devices, CandidateDevices(db, selector));
-  if (!selector.jobs.empty()) std::swap(scope.first_time, scope.last_time);
-  for (const std::uint64_t job : selector.jobs) {
-    Query span = db.Select("SELECT min(time), max(time) FROM results WHERE job = ?", job);
-    if (span.Next() && !span.IsNull(0)) {
-      scope.first_time = std::min(scope.first_time, span.Integer(0));
-      scope.last_time = std::max(scope.last_time, span.Integer(1));
-    }
-    RETURN_IF_ERROR(span.status());
+absl::StatusOr<std::vector<DeviceSpan>> SpansOf(Database& db, const Selector& selector) {
+  Selector sighted = selector;
+  std::string spans_from = "min(time), max(time) FROM results INDEXED BY results_by_job";
+  if (selector.jobs.empty()) {
+    sighted.kernels = {};
+    sighted.backends = sighted.variants = sighted.precisions = sighted.sizes = {};
+    sighted.modes = {};
+    sighted.since = sighted.until = std::nullopt;
+    spans_from = R"sql(min(first_hour) * 3600000000, (max(last_hour) + 1) * 3600000000 - 1
+        FROM (SELECT *, 0 AS job FROM sightings))sql";
   }
-  scope.first_time =
-      std::max(scope.first_time, absl::ToUnixMicros(selector.since.value_or(absl::InfinitePast())));
-  scope.last_time = std::min(scope.last_time,
-                             absl::ToUnixMicros(selector.until.value_or(absl::InfiniteFuture())));
-  return scope;
-}
-
-absl::Status VisitSeries(Database& db, const Selector& selector, const SeriesScope& scope,
-                         const SeriesVisitor& visit) {
-  ASSIGN_OR_RETURN(const std::vector<std::string> unfinished,
-                   FirstColumn(db.Select("SELECT id FROM jobs WHERE importing")));
-  SeriesWalk walk(db, selector, scope, {unfinished.begin(), unfinished.end()}, visit);
-  for (const std::string& device : scope.devices) RETURN_IF_ERROR(walk.VisitDevice(device));
-  return absl::OkStatus();
+  const Condition condition = SelectorCondition(sighted);
+  Query query = db.Select("SELECT device, " + spans_from + " WHERE device != '' AND " +
+                          condition.sql + " GROUP BY device ORDER BY device");
+  condition.BindTo(query);
+  const std::int64_t since = absl::ToUnixMicros(selector.since.value_or(absl::InfinitePast()));
+  const std::int64_t until = absl::ToUnixMicros(selector.until.value_or(absl::InfiniteFuture()));
+  std::vector<DeviceSpan> spans;
+  while (query.Next()) {
+    spans.push_back(
+        {query.Text(0), std::max(query.Integer(1), since), std::min(query.Integer(2), until)});
+  }
+  RETURN_IF_ERROR(query.status());
+  return spans;
 }
 
 absl::Status VisitSeries(Database& db, const Selector& selector, const SeriesVisitor& visit) {
-  ASSIGN_OR_RETURN(const SeriesScope scope, ScopeOf(db, selector));
-  return VisitSeries(db, selector, scope, visit);
+  ASSIGN_OR_RETURN(const std::vector<DeviceSpan> spans, SpansOf(db, selector));
+  return VisitSeries(db, selector, spans, visit);
 }
 
-absl::StatusOr<std::vector<v1::Result>> LatestNodeFailures(Database& db, const Selector& selector) {
-  Condition condition = SelectorCondition(selector);
-  condition.And("verdict = ?", {std::int64_t{v1::VERDICT_FAILED}});
-  Query rows =
-      db.Select(SelectResults(false) + "INDEXED BY results_by_device WHERE device = '' AND " +
-                condition.sql + " ORDER BY time DESC, id DESC");
-  condition.BindTo(rows);
-  std::set<std::string> nodes;
-  std::vector<v1::Result> failures;
-  while (rows.Next()) {
-    v1::Result result;
-    ReadResult(rows, result);
-    if (!result.excluded() && nodes.insert(result.node()).second)
-      failures.push_back(std::move(result));
-  }
-  RETURN_IF_ERROR(rows.status());
-  return failures;
+absl::Status VisitSeries(Database& db, const Selector& selector,
+                         const std::vector<DeviceSpan>& spans, const SeriesVisitor& visit) {
+  return SeriesWalk(db, selector, kEveryResult, visit).Visit(spans);
 }
 
-absl::StatusOr<std::set<std::string>> RetiredNodeNames(Database& db) {
-  ASSIGN_OR_RETURN(const std::vector<std::string> names,
-                   FirstColumn(db.Select("SELECT name FROM nodes WHERE retired")));
-  return std::set(names.begin(), names.end());
+absl::Status VisitFloorChecks(Database& db, const Selector& selector, const SeriesVisitor& visit) {
+  ASSIGN_OR_RETURN(const std::vector<DeviceSpan> spans, SpansOf(db, selector));
+  return SeriesWalk(db, selector, kResultsWithFloor, visit).Visit(spans);
 }
 
 absl::StatusOr<std::vector<std::string>> SeenDrivers(Database& db) {

@@ -4,8 +4,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <limits>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -17,14 +15,13 @@
 
 namespace fleetmark {
 
-// Where a selector's results can be.
-struct SeriesScope {
-  std::vector<std::string> devices;
-  // In microseconds, both ends included.
-  std::int64_t first_time = std::numeric_limits<std::int64_t>::min();
-  std::int64_t last_time = std::numeric_limits<std::int64_t>::max();
+// When one device can have results that a selector matches. In microseconds, both ends included.
+struct DeviceSpan {
+  std::string device;
+  std::int64_t first_time = 0;
+  std::int64_t last_time = 0;
 };
-absl::StatusOr<SeriesScope> ScopeOf(Database& db, const Selector& selector);
+absl::StatusOr<std::vector<DeviceSpan>> SpansOf(Database& db, const Selector& selector);
 
 // What a visitor wants after a result.
 enum class Onward { kOlder, kNextSeries };
@@ -32,15 +29,12 @@ using SeriesVisitor = std::function<Onward(const v1::Result&)>;
 
 // Passes `visit` the matching results that are not excluded, without raw samples. A series (one
 // device at one point) comes together and newest first, and ends after its newest hundred.
-absl::Status VisitSeries(Database& db, const Selector& selector, const SeriesScope& scope,
-                         const SeriesVisitor& visit);
-// The same, over the selector's whole scope.
 absl::Status VisitSeries(Database& db, const Selector& selector, const SeriesVisitor& visit);
-
-// Each node's newest matching failure that names no device, such as that it shows too few.
-absl::StatusOr<std::vector<v1::Result>> LatestNodeFailures(Database& db, const Selector& selector);
-
-absl::StatusOr<std::set<std::string>> RetiredNodeNames(Database& db);
+// The same, for some of the selector's spans.
+absl::Status VisitSeries(Database& db, const Selector& selector,
+                         const std::vector<DeviceSpan>& spans, const SeriesVisitor& visit);
+// The same, for only the results that met or missed a floor.
+absl::Status VisitFloorChecks(Database& db, const Selector& selector, const SeriesVisitor& visit);
 
 // Every driver version, and every tag, that a result has had.
 absl::StatusOr<std::vector<std::string>> SeenDrivers(Database& db);

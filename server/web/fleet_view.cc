@@ -27,7 +27,7 @@ Tile BlankTile(const std::string& node, const v1::Device& device) {
   if (device.has_index()) tile.set_index(device.index());
   tile.set_model(device.model());
   tile.set_state(Tile::STATE_UNJUDGED);
-  tile.set_reason("no result yet");
+  tile.set_reason("no cold speed yet");
   return tile;
 }
 
@@ -58,6 +58,7 @@ Tile StandingTile(const v1::DeviceStanding& standing) {
     tile.set_ratio(tile.state() == Tile::STATE_SLOW ? standing.ratio() : standing.overall_ratio());
   }
   tile.set_result(standing.result());
+  if (tile.device().empty()) tile.set_job(standing.job());
   tile.set_imported(standing.imported());
   return tile;
 }
@@ -136,7 +137,7 @@ absl::StatusOr<web::FleetView> ViewFleet(const ViewSources& sources, const ViewS
     for (const v1::DeviceStanding& standing : found.devices()) {
       const Tile tile = StandingTile(standing);
       // A failure of the node itself has no device.
-      const std::string& key = tile.device().empty() ? tile.node() : tile.device();
+      const std::string key = tile.device().empty() ? "\n" + tile.node() : tile.device();
       Tile& kept = tiles.try_emplace(key, tile).first->second;
       if (tile.state() < kept.state()) kept = tile;
     }

@@ -15,6 +15,7 @@
 #include "prometheus/metric_family.h"
 #include "prometheus/text_serializer.h"
 #include "server/store/jobs.h"
+#include "server/store/nodes.h"
 #include "server/store/series.h"
 
 namespace fleetmark {
@@ -96,8 +97,9 @@ class FigureMetrics {
  public:
   // A device's results must come together.
   void Add(const v1::Result& result) {
-    if (!chosen_.empty() && chosen_.begin()->second.device().id() != result.device().id())
+    if (!chosen_.empty() && chosen_.begin()->second.device().id() != result.device().id()) {
       EndDevice();
+    }
     const auto rank = [](const v1::Result& ranked) {
       const v1::Outcome& outcome = ranked.outcome();
       return std::tuple(ranked.job(), outcome.bytes(), outcome.flops(),

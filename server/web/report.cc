@@ -10,6 +10,7 @@
 #include "common/timestamps.h"
 #include "fmt/format.h"
 #include "nlohmann/json.hpp"
+#include "server/answers.h"
 #include "server/store/scan.h"
 #include "server/store/selector_sql.h"
 #include "server/web/page.h"
@@ -71,10 +72,10 @@ class ReportWriter {
   }
 
   absl::Status Add(const Question& question, absl::StatusOr<std::string> answer) {
-    // Sides that cannot be compared can still be plotted. Later lines would list the history.
+    // Sides that cannot be compared can still be plotted. The rest of the history stays out.
     if (absl::IsInvalidArgument(answer.status())) {
       const std::string message = ValidUtf8(StdView(answer.status().message()));
-      answer = nlohmann::json{{"error", message.substr(0, message.find('\n'))}}.dump();
+      answer = nlohmann::json{{"error", message.substr(0, message.find(kHistoryFollows))}}.dump();
     }
     RETURN_IF_ERROR(answer.status());
     answers_ += fmt::format("{}[{},{}]", answers_.empty() ? "" : ",\n",
@@ -85,7 +86,8 @@ class ReportWriter {
   absl::Status AddDevices(const web::FleetView& fleet) {
     const size_t end = answers_.size() + kDetailBytes;
     for (const web::Tile& tile : fleet.tiles()) {
-      if (answers_.size() >= end) break;
+      if (tile.device().empty()) jobs_.insert(tile.job());
+      if (tile.device().empty() || answers_.size() >= end) continue;
       ASSIGN_OR_RETURN(const web::ResultsView view,
                        ViewDevice(sources_.store, tile.device(), scope_));
       RETURN_IF_ERROR(Add(Scoped({"device", tile.device()}), PageJson(view)));

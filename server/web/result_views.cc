@@ -7,6 +7,7 @@
 #include "absl/functional/function_ref.h"
 #include "common/attention.h"
 #include "common/names.h"
+#include "common/rates.h"
 #include "common/selector.h"
 #include "common/status_macros.h"
 #include "common/timestamps.h"
@@ -47,7 +48,7 @@ absl::Status ForEachSelector(Store& store, const ViewScope& scope,
 // Says whether the result tells anything about support.
 bool CountSupport(const v1::Result& result, web::SupportView::Cell& cell) {
   const v1::Outcome& outcome = result.outcome();
-  if (IsFault(outcome.verdict())) {
+  if (IsFault(outcome.verdict()) && !HasFlag(outcome, "missing")) {
     if (cell.failed() == 0) cell.set_reason(result.node() + ": " + outcome.reason());
     cell.set_failed(cell.failed() + 1);
   } else if (outcome.verdict() == v1::VERDICT_UNSUPPORTED) {
@@ -115,20 +116,21 @@ absl::StatusOr<web::ResultsView> ViewJob(Store& store, std::uint64_t job, const 
   ResultsByAge kept;
   size_t sound = 0;
   size_t troubled = 0;
-  RETURN_IF_ERROR(ForEachSelector(store, scope, [&](Database& db, Selector& selector) {
-    if (!selector.jobs.empty() && std::ranges::count(selector.jobs, job) == 0) {
-      return absl::OkStatus();
-    }
-    selector.jobs = {job};
-    ASSIGN_OR_RETURN(*view.mutable_job(), GetJob(db, job));
-    return ScanResults(db, selector, [&](v1::Result& result) {
-      const bool has_room =
-          (NeedsAttention(result.outcome()) ? troubled : sound)++ < kMostViewedResults / 2;
-      if (has_room) KeepResult(result, kept);
-      view.set_cut(view.cut() || !has_room);
-      return true;
-    });
-  }));
+  RETURN_IF_ERROR(
+      ForEachSelector(store, scope, [&](Database& db, Selector& selector) -> absl::Status {
+        ASSIGN_OR_RETURN(*view.mutable_job(), GetJob(db, job));
+        if (!selector.jobs.empty() && std::ranges::count(selector.jobs, job) == 0) {
+          return absl::OkStatus();
+        }
+        selector.jobs = {job};
+        return ScanResults(db, selector, [&](v1::Result& result) {
+          const bool has_room =
+              (NeedsAttention(result.outcome()) ? troubled : sound)++ < kMostViewedResults / 2;
+          if (has_room) KeepResult(result, kept);
+          view.set_cut(view.cut() || !has_room);
+          return true;
+        });
+      }));
   MoveIntoView(kept, view);
   return view;
 }

@@ -12,15 +12,20 @@ namespace {
 constexpr double kSevenPercentSlow = 1 / 1.07;
 constexpr double kThreePercentSlow = 1 / 1.03;
 
-// Small fleets are quick, so they get more seeds. FLEETMARK_FLEETS sets the number for all.
+int NumberFromEnvironment(const char* name, int otherwise) {
+  const char* text = std::getenv(name);
+  return text != nullptr ? std::stoi(text) : otherwise;
+}
+
+// Small fleets are quick, so they get more seeds. The thresholds were chosen on seeds 1 to 10, so a
+// measurement of accuracy must start from another.
 SimulatedScore ScoreOverSeeds(const SimulatedShape& shape,
                               SimulatedScore (SimulatedFleet::*score)()) {
-  const char* wanted = std::getenv("FLEETMARK_FLEETS");
-  const int seeds = wanted != nullptr                 ? std::stoi(wanted)
-                    : shape.kernels * shape.sizes > 5 ? 1
-                                                      : 10;
+  const int first = NumberFromEnvironment("FLEETMARK_FIRST_FLEET", 1);
+  const int seeds =
+      NumberFromEnvironment("FLEETMARK_FLEETS", shape.kernels * shape.sizes > 5 ? 1 : 10);
   SimulatedScore total;
-  for (int seed = 1; seed <= seeds; ++seed) {
+  for (int seed = first; seed < first + seeds; ++seed) {
     SimulatedFleet fleet(shape, seed);
     total += (fleet.*score)();
   }

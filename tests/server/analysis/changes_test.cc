@@ -93,5 +93,13 @@ TEST_F(BeforeAndAfter, ADeviceThatTurnedWrongIsNotOverlooked) {
   EXPECT_EQ(reply.broken(0).reason(), "wrong on gemm f32 1024");
 }
 
+TEST_F(BeforeAndAfter, ADeviceThatWasMissingAndIsBackIsNotBroken) {
+  before_.Add({});
+  after_.Add({.verdict = v1::VERDICT_FAILED}).mutable_outcome()->add_flags("missing");
+  EXPECT_EQ(Reply().broken_size(), 1);
+  after_.Add({.kernel = "triad"});
+  EXPECT_EQ(Reply().broken_size(), 0);
+}
+
 }  // namespace
 }  // namespace fleetmark

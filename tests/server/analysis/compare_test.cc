@@ -61,6 +61,19 @@ TEST_F(ComparedSides, OnlyTheLatestFiveSpeedsCount) {
   EXPECT_NEAR(OnlyRow().ratio().value(), 1, 1e-12);
 }
 
+TEST_F(ComparedSides, DevicesWhoseLatestResultIsAFaultAreNamedUntilTheyWorkAgain) {
+  a_.AddDevices({1, 1, 1});
+  b_.AddDevices({1, 1});
+  a_.AddDevices({1, 1}, {.verdict = v1::VERDICT_WRONG});
+  b_.Add({.device = "d7", .kernel = "scan", .verdict = v1::VERDICT_TIMEOUT});
+  EXPECT_THAT(
+      Reply().notes(),
+      ElementsAre(HasSubstr(R"(A has 2 devices on node-d[0-1] whose latest gemm ended "wrong")"),
+                  HasSubstr(R"(B has 1 device on node-d7 whose latest scan ended "timeout")")));
+  a_.AddDevices({1, 1});
+  EXPECT_THAT(Reply().notes(), ElementsAre(HasSubstr("B has")));
+}
+
 TEST_F(ComparedSides, CloseAndSteadyFiguresAreTheSame) {
   a_.AddDevices({0.995, 1, 1.002, 1.005});
   b_.AddDevices({1, 1.003, 1.005, 1.008});

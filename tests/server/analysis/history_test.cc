@@ -1,110 +1,19 @@
-// The analyses and imports on a real store.
-#include <sqlite3.h>
-
-#include <functional>
-#include <memory>
+// The analyses on a real store.
+#include <string>
 #include <vector>
 
 #include "gmock/gmock.h"
-#include "server/answers.h"
-#include "server/importer.h"
 #include "server/store/imports.h"
-#include "server/store/jobs.h"
-#include "server/store/results.h"
-#include "tests/common/parsed.h"
-#include "tests/scratch_folder.h"
-#include "tests/server/analysis/made_up_history.h"
+#include "tests/server/analysis/stored_history.h"
 
 namespace fleetmark {
 namespace {
 
 using ::testing::AllOf;
+using ::testing::Contains;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
-
-class StoredHistory : public ::testing::Test {
- protected:
-  static std::vector<v1::Result> Runs(const MadeUpRun& run, int count, int first_second = 1) {
-    std::vector<v1::Result> results;
-    for (int i = 0; i < count; ++i) results.push_back(MadeUpResult(run, first_second + i));
-    return results;
-  }
-
-  absl::StatusOr<v1::ImportResponse> Import(const std::vector<v1::Result>& results,
-                                            bool whole = true, ImportCall call = {}) {
-    bool sent = false;
-    call.read = [&](v1::ImportRequest& message) {
-      message.mutable_results()->Add(results.begin(), results.end());
-      message.set_last(whole);
-      return !std::exchange(sent, true);
-    };
-    return importer_.Import(call);
-  }
-
-  template <typename Body>
-  auto FromStore(const Body& body) {
-    decltype(body(std::declval<Database&>())) value;
-    EXPECT_TRUE(store_->Read([&](Database& db) { return (value = body(db)).status(); }).ok());
-    return Accepted(std::move(value));
-  }
-
-  std::int64_t Rows(const std::string& table) {
-    return FromStore(
-        [&](Database& db) { return db.SelectInteger("SELECT count(*) FROM " + table); });
-  }
-
-  std::vector<std::int64_t> LatestSeconds(const std::string& selector) {
-    v1::ListLatestRequest request;
-    request.set_selector(selector);
-    std::vector<std::int64_t> seconds;
-    EXPECT_EQ(VisitLatest(*store_, request, absl::UnixEpoch(),
-                          [&](const v1::Result& result) {
-                            seconds.push_back(result.time().seconds());
-                            return true;
-                          }),
-              absl::OkStatus());
-    return seconds;
-  }
-
-  absl::StatusOr<v1::CompareResponse> Compare(const std::string& a, const std::string& b) {
-    v1::CompareRequest request;
-    request.set_a(a);
-    request.set_b(b);
-    return AnswerCompare(*store_, request, absl::UnixEpoch());
-  }
-
-  v1::FindOutliersResponse Outliers(const std::string& selector = "") {
-    v1::FindOutliersRequest request;
-    request.set_selector(selector);
-    return Accepted(AnswerOutliers(*store_, request, absl::UnixEpoch()));
-  }
-
-  static v1::Result Soak(const MadeUpRun& run, int second) {
-    v1::Result result = MadeUpResult(run, second);
-    result.mutable_point()->set_mode(v1::MODE_SOAK);
-    return result;
-  }
-
-  // Counts SQLite's instructions on the one connection that reads.
-  int StepsOf(const std::function<void()>& query) {
-    const auto watch = [&](int (*count)(void*), int* steps) {
-      FromStore([&](Database& db) -> absl::StatusOr<int> {
-        sqlite3_progress_handler(db.handle(), 1, count, steps);
-        return 0;
-      });
-    };
-    int steps = 0;
-    watch([](void* total) { return ++*static_cast<int*>(total) * 0; }, &steps);
-    query();
-    watch(nullptr, nullptr);
-    return steps;
-  }
-
-  ScratchFolder folder_;
-  std::unique_ptr<Store> store_ = Accepted(Store::Open(folder_ / "history.db", {.flush = false}));
-  Importer importer_{*store_};
-};
 
 TEST_F(StoredHistory, TheLatestIsByTimeAndWithinTheSelector) {
   std::vector<v1::Result> results = Runs({}, 3, 10);
@@ -159,6 +68,40 @@ TEST_F(StoredHistory, TheWorkOfAnAnalysisDoesNotGrowWithTheHistory) {
   EXPECT_LE(StepsOf(analyse), steps * 11 / 10);
 }
 
+TEST_F(StoredHistory, ASelectorForOneDriverOrTagDoesNotReadTheYearsAroundIt) {
+  constexpr int kDay = 86'400;
+  const auto add = [&](const std::string& name, std::vector<v1::Result> results) {
+    for (v1::Result& result : results) {
+      result.mutable_device()->set_driver(name);
+      result.set_tag(name);
+    }
+    Accepted(Import(results));
+  };
+  const auto add_others = [&](int count, int second) {
+    add("535", Runs({.kernel = "triad"}, count, second));
+    add("580", Runs({}, count, 9 * kDay + second));
+  };
+  const auto analyse = [&] {
+    for (const char* selector : {"driver=550", "tag=550"}) {
+      EXPECT_THAT(LatestSeconds(selector), ElementsAre(5 * kDay - 1, 4 * kDay));
+    }
+  };
+  // The last second of one hour and the first of another, stored out of order.
+  add("550", {MadeUpResult({}, 5 * kDay - 1), MadeUpResult({.kernel = "scan"}, 4 * kDay)});
+  add_others(1, 1);
+  analyse();
+  const int steps = StepsOf(analyse);
+  add_others(300, 2);
+  EXPECT_LE(StepsOf(analyse), steps * 11 / 10);
+}
+
+TEST_F(StoredHistory, ACompareRemarksOnAFaultInAnyModeButNotOnAnotherModel) {
+  Accepted(Import({MadeUpResult({}, 1), Soak({.verdict = v1::VERDICT_WRONG}, 2),
+                   Soak({.device = "d1", .model = "H100 PCIe"}, 1)}));
+  EXPECT_THAT(Accepted(Compare("H100", "node-d0")).notes(),
+              Contains(HasSubstr("A has 1 device on node-d0")));
+}
+
 TEST_F(StoredHistory, ASelectorThatMatchesNothingIsToldWhatThereIs) {
   EXPECT_THAT(Refusal(Compare("A100", "H100")), HasSubstr("no speed yet"));
   Accepted(Import(Runs({}, 1)));
@@ -193,7 +136,7 @@ TEST_F(StoredHistory, AFaultCountsInEveryModeAndASpeedOnlyWhenCold) {
   EXPECT_EQ(Outliers().hostlist(), "");
 }
 
-TEST_F(StoredHistory, AMissedFloorIsListedWithoutPeersUntilItsPointIsMeasuredAgain) {
+TEST_F(StoredHistory, AMissOfAnUnknownFloorIsListedUntilItsPointIsMeasuredAgain) {
   std::vector<v1::Result> missed = {MadeUpResult({}, 1), Soak({.device = "d1"}, 1)};
   for (v1::Result& result : missed) {
     result.mutable_outcome()->add_flags("below_floor");
@@ -210,93 +153,10 @@ TEST_F(StoredHistory, AMissedFloorIsListedWithoutPeersUntilItsPointIsMeasuredAga
   EXPECT_EQ(Outliers().hostlist(), "");
 }
 
-TEST_F(StoredHistory, ANodeThatShowsTooFewDevicesIsListedUntilALaterJobWorksOnIt) {
-  Accepted(Import({MadeUpResult({.verdict = v1::VERDICT_FAILED}, 1), MadeUpResult({}, 2)}));
-  // An import cannot hold a result without a device.
-  ASSERT_TRUE(store_
-                  ->Write([](Database& db) {
-                    return db.Run("UPDATE results SET device = '' WHERE time = 1000000");
-                  })
-                  .ok());
-  const v1::FindOutliersResponse found = Outliers();
-  ASSERT_EQ(found.hostlist(), "node-d0");
-  EXPECT_EQ(found.devices(0).state(), v1::DeviceStanding::STATE_FAILED);
-  EXPECT_EQ(Outliers("node=other").hostlist(), "");
-  Accepted(Import(Runs({.device = "d1"}, 1, 3)));
-  EXPECT_EQ(Outliers().hostlist(), "node-d0");
-  Accepted(Import(Runs({}, 1, 4)));
-  EXPECT_EQ(Outliers().hostlist(), "");
-}
-
 TEST_F(StoredHistory, OutliersOfAnEmptyHistoryQuotesNoSelector) {
   EXPECT_THAT(
       Outliers().notes(),
       ElementsAre(HasSubstr("no result has a speed in mode cold; the history has no speed")));
-}
-
-TEST_F(StoredHistory, ASecondImportAddsOnlyWhatIsNew) {
-  std::vector<v1::Result> results = Runs({}, 450);
-  results.push_back(results.back());
-  const v1::ImportResponse first = Accepted(Import(results));
-  EXPECT_EQ(first.added(), 451);
-  EXPECT_EQ(first.job().tallies(0).results(), 451);
-  const v1::ImportResponse again = Accepted(Import(results));
-  EXPECT_FALSE(again.has_job());
-  EXPECT_EQ(again.duplicates(), 451);
-  EXPECT_EQ(again.earlier_job().id(), first.job().id());
-  results.push_back(MadeUpResult({.speed = 1.001}, 1));
-  EXPECT_EQ(Accepted(Import(results)).added(), 1);
-  EXPECT_EQ(Rows("jobs"), 2);
-}
-
-TEST_F(StoredHistory, AnImportThatIsBadOrCutShortStoresNothing) {
-  std::vector<v1::Result> results = Runs({}, 450);
-  EXPECT_THAT(Refusal(Import(results, false)), HasSubstr("before its last message"));
-  results.back().mutable_outcome()->mutable_timing()->set_median_s(std::nan(""));
-  EXPECT_THAT(Refusal(Import(results)), HasSubstr("result 450: median_s is nan"));
-  EXPECT_EQ(Rows("results") + Rows("jobs"), 0);
-}
-
-TEST_F(StoredHistory, AHalfStoredImportIsUnseenLetsOthersWriteAndGoesWhenCancelled) {
-  std::vector<v1::Result> results = Runs({}, 900);
-  for (v1::Result& result : results) result.mutable_outcome()->mutable_timing()->add_samples_s(1);
-  const auto cancel_once_half_is_in = [&] {
-    if (Rows("results") < 600) return false;
-    EXPECT_THAT(LatestSeconds(""), IsEmpty());
-    EXPECT_THAT(FromStore([](Database& db) { return ListJobs(db, {}); }).jobs(), IsEmpty());
-    EXPECT_TRUE(store_->Write([](Database& db) { return InsertJob(db, {}).status(); }).ok());
-    return true;
-  };
-  EXPECT_THAT(Refusal(Import(results, true, {.cancelled = cancel_once_half_is_in})),
-              HasSubstr("CANCELLED"));
-  EXPECT_EQ(Rows("results") + Rows("samples"), 0);
-  EXPECT_EQ(Rows("jobs"), 1);
-}
-
-TEST_F(StoredHistory, WhatACrashLeftOfAnImportDoesNotCountAsHeld) {
-  const std::vector<v1::Result> results = Runs({}, 3);
-  Accepted(Import(results));
-  ASSERT_TRUE(
-      store_->Write([](Database& db) { return db.Run("UPDATE jobs SET importing = 1"); }).ok());
-  EXPECT_EQ(Accepted(Import(results)).added(), 3);
-  EXPECT_EQ(Rows("results"), 3);
-}
-
-TEST_F(StoredHistory, AnExportKeepsItsOrderAndItsExclusions) {
-  std::vector<v1::Result> exported;
-  for (int id = 3; id >= 1; --id) {
-    exported.push_back(MadeUpResult({.speed = static_cast<double>(id)}, 7));
-    exported.back().set_id(id);
-    exported.back().set_excluded(id == 3);
-  }
-  EXPECT_EQ(Accepted(Import(exported)).excluded_job().results(), 1);
-  const auto listed =
-      FromStore([](Database& db) { return ListResults(db, {}, absl::UnixEpoch()); });
-  ASSERT_EQ(listed.results_size(), 3);
-  for (int i = 0; i < 3; ++i) {
-    EXPECT_EQ(listed.results(i).outcome().gb_per_s(), exported[i].outcome().gb_per_s());
-    EXPECT_EQ(listed.results(i).excluded(), exported[i].excluded());
-  }
 }
 
 }  // namespace

@@ -75,20 +75,16 @@ class MadeUpHistory {
   Snapshot Latest(std::size_t runs = kLatestRuns) const {
     std::vector<v1::Result> sorted(results_.rbegin(), results_.rend());
     std::stable_sort(sorted.begin(), sorted.end(),
-                     [](const auto& a, const auto& b) { return SeriesName(a) < SeriesName(b); });
+                     [](const auto& a, const auto& b) { return SeriesKey(a) < SeriesKey(b); });
     Snapshot snapshot(runs);
     std::string finished;
     for (const v1::Result& result : sorted) {
-      if (SeriesName(result) != finished && !snapshot.Add(result)) finished = SeriesName(result);
+      if (SeriesKey(result) != finished && !snapshot.Add(result)) finished = SeriesKey(result);
     }
     return snapshot;
   }
 
  private:
-  static std::string SeriesName(const v1::Result& result) {
-    return result.device().id() + "\n" + PointKey(result.point()) + "\n" + result.point().peer();
-  }
-
   // Ids are distinct between histories, as between the two sides of one.
   static inline std::int64_t results_made_ = 0;
   std::deque<v1::Result> results_;

@@ -13,6 +13,7 @@ using ::testing::Contains;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
+using ::testing::Not;
 using ::testing::UnorderedElementsAre;
 
 class JudgedFleet : public ::testing::Test {
@@ -25,8 +26,9 @@ class JudgedFleet : public ::testing::Test {
   std::vector<std::string> Accused() const {
     const v1::FindOutliersResponse reply = Reply();
     std::vector<std::string> ids;
-    for (const v1::DeviceStanding& standing : reply.devices())
+    for (const v1::DeviceStanding& standing : reply.devices()) {
       ids.push_back(standing.device().id());
+    }
     return ids;
   }
 
@@ -112,11 +114,13 @@ TEST_F(JudgedFleet, AWrongResultNeedsNoPeersAndOutlastsOtherWork) {
   EXPECT_FALSE(reply.devices(0).has_ratio());
 }
 
-TEST_F(JudgedFleet, AFailureStandsUntilALaterJobWorks) {
-  const std::uint64_t job = history_.Add({.verdict = v1::VERDICT_TIMEOUT}).job();
-  history_.Add({.size = 64}).set_job(job);
-  EXPECT_THAT(Accused(), ElementsAre("d0"));
+TEST_F(JudgedFleet, AFailureStandsUntilItsOwnPointWorksThoughTheDeviceWasMissingSince) {
+  history_.Add({.verdict = v1::VERDICT_TIMEOUT});
+  history_.Add({.verdict = v1::VERDICT_FAILED}).mutable_outcome()->add_flags("missing");
+  history_.Add({.size = 64});
   history_.Add({.kernel = "triad"});
+  EXPECT_THAT(Accused(), ElementsAre("d0"));
+  history_.Add({});
   EXPECT_THAT(Accused(), IsEmpty());
 }
 
@@ -172,6 +176,23 @@ TEST_F(JudgedFleet, ARetiredNodeAndAReplacedCardAreLeftOut) {
   EXPECT_THAT(Accused(), ElementsAre("old", "d0"));
   in_slot({.device = "new"});
   retired_ = {"node-d0"};
+  EXPECT_THAT(Accused(), IsEmpty());
+}
+
+TEST_F(JudgedFleet, AWrongCopyToACardThatHasBeenReplacedNoLongerCounts) {
+  const auto in_slot = [&](const std::string& device) {
+    v1::Result& result = history_.Add({.device = device});
+    result.set_node("repaired");
+    result.mutable_device()->set_pci_address("0000:3b:00.0");
+  };
+  in_slot("old");
+  for (const char* sender : {"d0", "d1"}) {
+    history_.Add({.device = sender, .kernel = "p2p", .verdict = v1::VERDICT_WRONG})
+        .mutable_point()
+        ->set_peer("old");
+  }
+  EXPECT_THAT(Accused(), Not(IsEmpty()));
+  in_slot("new");
   EXPECT_THAT(Accused(), IsEmpty());
 }
 

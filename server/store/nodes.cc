@@ -1,0 +1,55 @@
+#include "server/store/nodes.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+
+#include "common/status_macros.h"
+#include "fleetmark/stored/records.pb.h"
+#include "server/store/results.h"
+#include "server/store/selector_sql.h"
+
+namespace fleetmark {
+
+absl::StatusOr<std::set<std::string>> RetiredNodeNames(Database& db) {
+  std::set<std::string> names;
+  Query query = db.Select("SELECT name FROM nodes WHERE retired");
+  while (query.Next()) names.insert(query.Text(0));
+  RETURN_IF_ERROR(query.status());
+  return names;
+}
+
+absl::StatusOr<bool> HasForgotten(Database& db, const std::string& node,
+                                  const std::string& device) {
+  Query query = db.Select("SELECT record FROM nodes WHERE name = ?", node);
+  const bool is_in_fleet = query.Next();
+  stored::Node record;
+  if (is_in_fleet) query.MergeInto(0, record);
+  RETURN_IF_ERROR(query.status());
+  return is_in_fleet && std::none_of(record.devices().begin(), record.devices().end(),
+                                     [&](const v1::AttachedDevice& known) {
+                                       return known.device().id() == device;
+                                     });
+}
+
+absl::StatusOr<std::vector<v1::Result>> LatestNodeFailures(Database& db, const Selector& selector) {
+  Condition condition = SelectorCondition(selector);
+  condition.And("verdict = ?", {std::int64_t{v1::VERDICT_FAILED}});
+  Query rows =
+      db.Select(SelectResults(false) + "INDEXED BY results_by_device WHERE device = '' AND " +
+                condition.sql + " ORDER BY time DESC, id DESC");
+  condition.BindTo(rows);
+  std::set<std::pair<std::string, bool>> seen;
+  std::vector<v1::Result> failures;
+  while (rows.Next()) {
+    v1::Result result;
+    ReadResult(rows, result);
+    if (!result.excluded() && seen.emplace(result.node(), result.expect_devices() > 0).second) {
+      failures.push_back(std::move(result));
+    }
+  }
+  RETURN_IF_ERROR(rows.status());
+  return failures;
+}
+
+}  // namespace fleetmark

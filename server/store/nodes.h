@@ -1,0 +1,24 @@
+// What the analyses need to know about nodes, apart from their devices' results.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "common/selector.h"
+#include "fleetmark/v1/types.pb.h"
+#include "server/store/sqlite.h"
+
+namespace fleetmark {
+
+absl::StatusOr<std::set<std::string>> RetiredNodeNames(Database& db);
+
+// Whether the fleet has the node, and no longer counts the device as one of its own.
+absl::StatusOr<bool> HasForgotten(Database& db, const std::string& node, const std::string& device);
+
+// The matching failures that name no device, newest first. For each node there are at most two: its
+// newest in a job that expected a number of devices, and its newest in one that did not.
+absl::StatusOr<std::vector<v1::Result>> LatestNodeFailures(Database& db, const Selector& selector);
+
+}  // namespace fleetmark
