@@ -55,9 +55,9 @@ describe("the dashboard", () => {
     await shows(".stat", /^triad f32 1\.50× geometric mean of 2 sizes$/m);
     await shows(
       "tbody tr",
-      /^gemm f32 4096 40,000 GFLOP\/s .* 60,000 GFLOP\/s .* 1\.50 .* vendor throttled$/m,
+      /^gemm f32 4096 40,000 GFLOP\/s .* 60,000 GFLOP\/s .* 1\.50 .* vendor, throttled$/m,
     );
-    await shows(".warnings", /vendor/);
+    await shows(".warnings", /^S1 has 1 device on gpu04 whose latest triad ended "wrong".*vendor/);
     const { axes, lines } = await tab.chart("triad f32");
     assert.deepEqual(axes, ["Size (n)", "Bandwidth (GB/s)"]);
     assert.deepEqual(lines, {
@@ -151,6 +151,35 @@ describe("the dashboard", () => {
     assert.equal(cluster.run("benchctl", ...job, "--wait", "0.1s").status, 4);
     await open("fleet?s=node%3Dlive");
     await shows("tbody tr", /^live unreachable/);
+  });
+
+  it("shows a node with too few devices as no device, and leads to its job", async () => {
+    await cluster.startWorker("short");
+    const job = ["submit", "--kernel", "saxpy", "--sizes", "64", "--node", "short"];
+    assert.equal(
+      cluster.run("benchctl", ...job, "--cache", "hot", "--expect-devices", "8").status,
+      1,
+    );
+    cluster.benchctl("report", "short", "S2", "-o", "short.html");
+    for (const url of [cluster.url, `file://${cluster.folder}/short.html`]) {
+      await tab.open(`${url}#/fleet?s=short`);
+      await shows("h2", url === cluster.url ? /^1 device on 1 node$/m : /^2 devices on 2 nodes$/m);
+      await shows(".node:first-child", /^short \w.* node ! failed/);
+      await tab.after(() => tab.page.locator("a.tile.failed").click());
+      await shows("tbody tr", /failed .*shows 0 accelerators, not the 8 expected/);
+    }
+  });
+
+  it("keeps the rest of the history out of a report whose sides do not compare", () => {
+    cluster.benchctl("report", "S2", "short", "-o", "apart.html");
+    const report = fs.readFileSync(`${cluster.folder}/apart.html`, "utf8");
+    assert.match(report, /no result with a speed matches/);
+    assert.doesNotMatch(report, /gpu\[|Paper P1/);
+  });
+
+  it("shows a job that the selector leaves empty", async () => {
+    await open("jobs?id=1&s=job%3D2");
+    await shows("h1", /^Job 1$/);
   });
 
   it("writes a report that opens offline and holds only what was selected", async () => {

@@ -142,7 +142,12 @@ function ratioColumns(a, b) {
     { key: "low", value: (row) => row.ratio.low },
     { key: "high", value: (row) => row.ratio.high },
     { key: "verdict", title: "Verdict", value: finding, show: (row) => badge(finding(row)) },
-    { key: "caveats", title: "Unfair", value: (row) => row.caveats.join(" ") },
+    {
+      key: "caveats",
+      title: "Unfair",
+      value: (row) => row.caveats.join(" "),
+      show: (row) => row.caveats.join(", "),
+    },
   ];
 }
 
@@ -179,8 +184,12 @@ async function comparisonParts(a, b, isShown) {
   const isKept = (figure) => isShown(figure.point.kernel);
   const rows = compared.rows.filter((row) => isKept(row.a));
   const columns = ratioColumns(a, b);
+  // The page calls the sides by their selectors, and lists lone points under the table.
+  const notes = compared.notes
+    .filter((note) => !/^only [AB] has/.test(note))
+    .map((note) => note.replace(/^[AB](?= has)/, (side) => (side === "A" ? a : b)));
   return [
-    section(title, box("stats", means), warnings(compared.notes)),
+    section(title, box("stats", means), warnings(notes)),
     el(
       "section",
       {},

@@ -31,6 +31,12 @@ function shadeOf(tile) {
   return tile.ratio > 1.015 ? "above" : "";
 }
 
+/** A node's own failure has no device, so it leads to its job. @param {Tile} tile */
+function tileAddress(tile) {
+  if (!tile.device) return addressOf("jobs", { id: tile.job });
+  return deviceAddress(tile.device, needsAttention(tile) ? tile.result : "");
+}
+
 /** @param {Tile} tile @param {boolean} isLarge */
 function tileLink(tile, isLarge) {
   const state = enumWord(tile.state);
@@ -41,22 +47,22 @@ function tileLink(tile, isLarge) {
     " · ",
   );
   const className = joined(["tile", state, shadeOf(tile), tile.offline && "offline"]);
-  const href = deviceAddress(tile.device, needsAttention(tile) ? tile.result : "");
+  const place = tile.device ? tile.index?.toString() : "node";
   const words = [
-    el(
-      "small",
-      {},
-      joined([tile.index?.toString(), STATE_SIGNS[state] !== "·" && STATE_SIGNS[state]]),
-    ),
+    el("small", {}, joined([place, STATE_SIGNS[state] !== "·" && STATE_SIGNS[state]])),
     ratioText(tile) || state,
   ];
-  return el("a", { className, href, title }, isLarge ? words : STATE_SIGNS[state]);
+  return el(
+    "a",
+    { className, href: tileAddress(tile), title },
+    isLarge ? words : STATE_SIGNS[state],
+  );
 }
 
 /** @param {string} node @param {Tile[]} tiles @param {boolean} isLarge */
 function nodeCard(node, tiles, isLarge) {
   const inOrder = [...tiles].sort((a, b) => (a.index ?? Infinity) - (b.index ?? Infinity));
-  const models = distinct(tiles.map((tile) => tile.model)).join(", ");
+  const models = joined(distinct(tiles.map((tile) => tile.model)), ", ");
   return box(
     "node",
     el("h3", { title: node }, node, tiles.some((tile) => tile.imported) && badge("imported")),
@@ -99,9 +105,8 @@ const TILE_COLUMNS = [
   { key: "index", value: (tile) => tile.index },
   {
     title: "Device",
-    value: (tile) => tile.device,
-    show: (tile) =>
-      el("a", { href: deviceAddress(tile.device, tile.result) }, placeName(tile.node, tile.index)),
+    value: (tile) => tile.node,
+    show: (tile) => el("a", { href: tileAddress(tile) }, placeName(tile.node, tile.index)),
   },
   {
     key: "state",
@@ -127,6 +132,7 @@ async function fleetView(route) {
 
   const troubled = tiles.filter(needsAttention);
   const nodes = [...groupBy(tiles, (tile) => tile.node)];
+  const devices = tiles.filter((tile) => tile.device);
   const isLarge = tiles.length <= MOST_LARGE_TILES;
   const cards = nodes.map(([node, own]) => nodeCard(node, own, isLarge));
   return {
@@ -136,7 +142,7 @@ async function fleetView(route) {
       tiles.every((tile) => tile.result === "0") && nothingHere(route, "quick"),
       troubled.length > 0 && section("Needs attention", dataTable(TILE_COLUMNS, troubled, 6)),
       section(
-        `${counted(tiles.length, "device")} on ${counted(nodes.length, "node")}`,
+        `${counted(devices.length, "device")} on ${counted(nodes.length, "node")}`,
         distinct(notes).map((note) => remark(note)),
         box(isLarge ? "nodes large" : "nodes", cards),
       ),

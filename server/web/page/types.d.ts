@@ -132,6 +132,7 @@ interface Tile {
   result: string;
   imported: boolean;
   offline: boolean;
+  job: string;
 }
 
 interface SupportCell {
