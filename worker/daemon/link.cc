@@ -32,22 +32,19 @@ bool IsRefusal(const absl::Status& status) {
 
 absl::Status Link::Run() {
   absl::BitGen random;
-  auto backoff = kFirstBackoff;
-  absl::Status last_logged;
   while (true) {
     absl::Status status = Attach();
     if (IsRefusal(status)) return status;
     std::unique_lock lock(mutex_);
     if (stopped_) return absl::OkStatus();
-    if (welcomed_) backoff = kFirstBackoff;
-    if (std::exchange(last_logged, status) != status || welcomed_) {
+    if (logged_causes_.emplace(status.message()).second) {
       spdlog::warn("{} the coordinator at {}, and will keep trying: {}",
                    welcomed_ ? "lost" : "cannot reach", connection_.server,
                    TerminalSafe(StdView(status.message())));
     }
+    backoff_ = std::clamp(backoff_ * 1.5, kFirstBackoff, kLongestBackoff);
     // The jitter keeps a fleet from dialling a restarted coordinator in step.
-    changed_.wait_for(lock, backoff * absl::Uniform(random, 0.5, 1.0), [&] { return stopped_; });
-    backoff = std::min(backoff * 1.5, kLongestBackoff);
+    changed_.wait_for(lock, backoff_ * absl::Uniform(random, 0.5, 1.0), [&] { return stopped_; });
   }
 }
 
@@ -84,15 +81,15 @@ absl::Status Link::Attach() {
           [&] { return worker_.NextMessage(/*wait=*/std::exchange(is_first, false)); });
       if (batch.messages().empty()) break;
       if (!stream->Write(batch)) return;
+      if (std::ranges::any_of(batch.messages(), &v1::WorkerMessage::has_heartbeat)) NoteProgress();
     }
     stream->WritesDone();
   });
   for (v1::CoordinatorBatch batch; stream->Read(&batch);) {
     for (const v1::CoordinatorMessage& message : batch.messages()) {
       worker_.Receive(message);
-      if (!message.has_welcome()) continue;
-      const std::lock_guard lock(mutex_);
-      if (!std::exchange(welcomed_, true)) on_welcome_();
+      if (message.has_welcome()) NoteWelcome();
+      if (message.has_acknowledgement()) NoteProgress();
     }
   }
   worker_.EndStream();
@@ -103,6 +100,23 @@ absl::Status Link::Attach() {
   call_ = nullptr;
   changed_.notify_all();
   return status.ok() ? absl::UnavailableError("it ended the stream") : FromGrpcStatus(status);
+}
+
+void Link::NoteWelcome() {
+  const std::lock_guard lock(mutex_);
+  welcomed_ = true;
+  if (on_first_welcome_ == nullptr) return;
+  std::exchange(on_first_welcome_, nullptr)();
+  logged_causes_.clear();
+  backoff_ = {};
+}
+
+void Link::NoteProgress() {
+  const std::lock_guard lock(mutex_);
+  if (!welcomed_ || logged_causes_.empty()) return;
+  spdlog::info("working with the coordinator at {} again", connection_.server);
+  logged_causes_.clear();
+  backoff_ = {};
 }
 
 }  // namespace fleetmark

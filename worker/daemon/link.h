@@ -1,8 +1,11 @@
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
 #include <functional>
 #include <mutex>
+#include <set>
+#include <string>
 #include <utility>
 
 #include "absl/status/status.h"
@@ -18,11 +21,13 @@ namespace fleetmark {
 // Carries a worker's messages to and from the coordinator.
 class Link {
  public:
-  // `on_welcome` is called once for each stream that the coordinator accepts.
-  Link(Connection connection, Worker& worker, std::function<void()> on_welcome)
-      : connection_(std::move(connection)), worker_(worker), on_welcome_(std::move(on_welcome)) {}
+  Link(Connection connection, Worker& worker, std::function<void()> on_first_welcome)
+      : connection_(std::move(connection)),
+        worker_(worker),
+        on_first_welcome_(std::move(on_first_welcome)) {}
 
   // Attaches again and again, until Stop or until the coordinator refuses this worker for good.
+  // Logs each cause of an outage once, and then its end.
   absl::Status Run();
   // Attaches for one stream. It is an error only if the coordinator never accepted it.
   absl::Status RunOnce();
@@ -33,13 +38,21 @@ class Link {
  private:
   // How the stream ended. Sets `welcomed_`.
   absl::Status Attach();
+  void NoteWelcome();
+  // Ends an outage: a report was acknowledged, or the stream has lasted until a heartbeat. A
+  // welcome is not enough, because a coordinator whose disk is full gives one and then hangs up.
+  void NoteProgress();
 
   const Connection connection_;
   Worker& worker_;
-  const std::function<void()> on_welcome_;
 
   std::mutex mutex_;
   std::condition_variable changed_;
+  // Null once it has been called.
+  std::function<void()> on_first_welcome_;
+  // Of the present outage, if there is one.
+  std::set<std::string> logged_causes_;
+  std::chrono::duration<double> backoff_{};
   // The call in progress, if any.
   grpc::ClientContext* call_ = nullptr;
   bool welcomed_ = false;
