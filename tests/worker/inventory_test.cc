@@ -94,6 +94,16 @@ TEST_F(InventoryTest, AnIdThatIsNoUuidIsMadeUniqueByTheNodesName) {
   EXPECT_THAT(Gpus(), ElementsAre("0 n1/opencl-0 opencl"));
 }
 
+TEST_F(InventoryTest, IntelsUuidsAreMadeUniqueByTheNodesNameAndKeepTilesApart) {
+  const std::string tile = "GPU-8680d50b-2f00-0000-1b00-00000000000";
+  host.AddFunction(kLowSlot, "0x8086", "0x038000", "i915");
+  for (const char* last : {"1", "2"}) {
+    See("sycl", tile + last, kLowSlot).set_model("Intel(R) Data Center GPU Max 1550");
+  }
+  See("opencl", kLowSlot, kLowSlot);
+  EXPECT_THAT(Gpus(), ElementsAre("0 n1/" + tile + "1 sycl,opencl", "0 n1/" + tile + "2 sycl"));
+}
+
 TEST_F(InventoryTest, MigInstancesAreSeparateDevicesAtOneAddress) {
   AddTwoCards();
   See("cuda", "MIG-cccccccc-0000-0000-0000-000000000000", kLowSlot).set_partition("3g.40gb");

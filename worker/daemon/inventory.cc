@@ -22,10 +22,11 @@ int BackendRank(const runner::Survey& survey) {
 }
 
 // Sixteen digits from AMD, or 32 in groups from others. What a backend makes up for a device
-// without one is shorter.
+// without one is shorter. Intel's can be made from the model and the slot, and so repeat from node
+// to node.
 bool HasUuid(const v1::Device& device) {
   return std::ranges::count_if(device.id(), absl::ascii_isxdigit) >= 16 &&
-         !absl::StrContains(device.id(), ":");
+         !absl::StrContains(device.id(), ":") && !device.model().starts_with("Intel");
 }
 
 // CUDA writes "GPU-" or "MIG-" before the digits, and other backends may not agree.
