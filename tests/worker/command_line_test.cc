@@ -33,11 +33,15 @@ TEST(WorkerdFlagsTest, AMistakeIsNamedBeforeAnythingStarts) {
   ExpectMistakes("workerd", {{{"--label", "rack"}, "\"rack\" is not KEY=VALUE"},
                              {{"--label", "a=\xff"}, "UTF-8"},
                              {{"--label", "a=1", "--label", "a=2"}, "two values"},
+                             {{"--label", "a=" + std::string(512, 'x')}, "512 bytes"},
+                             {{"--label", "rack=1,row=2"}, "its own --label"},
+                             {{"--label", "my rack=1"}, "\"my rack\" may have no space"},
                              {{"--node", "gpu[1]"}, "gpu[1]"},
                              {{"--server", "localhost:99999"}, "HOST:PORT"},
                              {{"--kernel-dir", "/no/such"}, "/no/such"},
                              {{"--token-file", "/no/such"}, "/no/such"},
-                             {{"--discovery-timeout", "soon"}, "soon"}});
+                             {{"--discovery-timeout", "soon"}, "soon"},
+                             {{"--discovery-timeout", "0"}, "more than 0"}});
 }
 
 TEST(ForegroundTest, AMistakeIsNamedWithTheNearestChoices) {
@@ -48,6 +52,7 @@ TEST(ForegroundTest, AMistakeIsNamedWithTheNearestChoices) {
                   {{"--kernel", "saxpy", "--size", "2x3x4"}, "one number"},
                   {{"--kernel", "saxpy", "--size", "0"}, "\"0\""},
                   {{"--kernel", "saxpy", "--device", "3"}, "unknown device \"3\""},
+                  {{"--kernel", "saxpy", "--samples", "4000000000"}, "100000"},
                   {{"--serve"}, "only workerd"}});
 }
 

@@ -49,7 +49,7 @@ void DeclareFlags(CLI::App& app, WorkerFlags& flags) {
   // For benchctl --local: dial once standard input ends, print "ready", and end with the stream.
   app.add_flag("--local", flags.local)->group("");
   app.add_flag("--native-suffices", flags.native_suffices)->group("");
-  app.set_version_flag("--version", FLEETMARK_VERSION);
+  app.set_version_flag("--version", "workerd " FLEETMARK_VERSION);
   app.footer(
       "SIGHUP makes it look for devices again. Examples:\n"
       "  workerd --node a100-1 --label rack=r12\n"

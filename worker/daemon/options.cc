@@ -13,6 +13,7 @@
 #include "common/durations.h"
 #include "common/hostlist.h"
 #include "common/install_paths.h"
+#include "common/limits.h"
 #include "common/node_name.h"
 #include "common/status_macros.h"
 #include "common/text.h"
@@ -28,9 +29,23 @@ absl::Status AddLabel(const std::string& text, v1::Registration& identity) {
         absl::StrCat("the label ", Quoted(text), " is not KEY=VALUE in UTF-8, such as rack=r12"));
   }
   const std::string value(Trimmed(std::string_view(text).substr(equals + 1)));
+  // A selector could not name these.
+  if (key.find_first_of(",[ \t") != std::string::npos) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the label's key ", Quoted(key), " may have no space, comma or bracket"));
+  }
+  if (value.find('=', value.find(',')) != std::string::npos) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(Quoted(text), " is several labels; give each its own --label"));
+  }
   if (identity.mutable_labels()->insert({key, value}).first->second != value) {
     return absl::InvalidArgumentError(
         absl::StrCat("the label ", Quoted(key), " has two values; give it one"));
+  }
+  if (key.size() + value.size() > kMaxShortTextBytes || identity.labels().size() > kMaxLabels) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the label ", Quoted(key), " is past the limit of ", kMaxLabels, " labels of ",
+                     kMaxShortTextBytes, " bytes each"));
   }
   return absl::OkStatus();
 }
@@ -43,7 +58,7 @@ absl::StatusOr<std::filesystem::path> LockDirectory() {
   const bool open_to_all =
       !absent && (mode & std::filesystem::perms::others_write) != std::filesystem::perms::none;
   const char* folder = std::getenv("FLEETMARK_LOCK_DIR");
-  if (folder == nullptr) folder = open_to_all ? "/run/lock" : "/var/tmp";
+  if (folder == nullptr || *folder == '\0') folder = open_to_all ? "/run/lock" : "/var/tmp";
   if (access(folder, W_OK | X_OK) != 0) {
     return absl::ErrnoToStatus(
         errno, absl::StrCat("set FLEETMARK_LOCK_DIR to a folder that this node's workers share, "
@@ -62,7 +77,9 @@ absl::StatusOr<WorkerOptions> ResolveWorkerOptions(const WorkerFlags& flags) {
   options.scout.node = flags.node.empty() ? LocalNodeName() : flags.node;
   RETURN_IF_ERROR(CheckNodeName(options.scout.node));
   ASSIGN_OR_RETURN(options.scout.timeout, ParseDuration(flags.discovery_timeout));
-
+  if (options.scout.timeout <= absl::ZeroDuration()) {
+    return absl::InvalidArgumentError("--discovery-timeout must be more than 0, such as 1m");
+  }
   options.scout.native_suffices = flags.native_suffices;
 
   RunnerSetup& setup = options.scout.setup;

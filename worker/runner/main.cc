@@ -4,6 +4,7 @@
 #include <cstring>
 #include <iostream>
 
+#include "common/limits.h"
 #include "common/names.h"
 #include "common/text.h"
 #include "worker/pipe.h"
@@ -28,13 +29,14 @@ void DeclareFlags(CLI::App& app, ForegroundFlags& flags) {
   app.add_option("--cache", flags.cache, "hot reuses one set of buffers")
       ->transform(CLI::IsMember({"cold", "hot"}, CLI::ignore_case));
   app.add_option("--duration", flags.duration, "Soak for this long");
-  app.add_option("--samples", flags.samples, "A fixed number of samples");
+  app.add_option("--samples", flags.samples, "A fixed number of samples")
+      ->check(CLI::Range(size_t{1}, kMaxSamples).description(""));
   app.add_option("--seed", flags.seed, "Seeds the inputs");
   app.add_flag("--force", flags.force, "Measure even a device that another process is using");
   app.add_flag("--no-overlap", flags.no_overlap, "Keep the host idle while the device is timed");
   app.add_option("--kernel-dir", flags.kernel_dirs, "A folder of your own kernel modules")
       ->check(CLI::ExistingDirectory);
-  app.set_version_flag("--version", FLEETMARK_VERSION);
+  app.set_version_flag("--version", "bench-runner " FLEETMARK_VERSION);
   app.footer(
       "Nothing is stored; use benchctl for that. Examples:\n"
       "  nsys profile bench-runner --kernel sgemm --size 4096\n"
