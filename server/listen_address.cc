@@ -3,10 +3,12 @@
 #include <netdb.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <cstdint>
 #include <cstring>
+#include <filesystem>
 #include <memory>
 
 #include "absl/strings/str_cat.h"
@@ -27,8 +29,15 @@ absl::Status CannotListen(const std::string& address, const std::string& cause) 
 }
 
 absl::Status CheckSocketIsFree(const std::string& address) {
+  const std::filesystem::path path = SocketPathOf(address);
+  if (access((path.parent_path() / ".").c_str(), W_OK | X_OK) != 0) {
+    return CannotListen(address, std::strerror(errno));
+  }
+  if (std::error_code error; exists(path, error) && !is_socket(path, error)) {
+    return CannotListen(address, "it is there already, and is not a socket");
+  }
   sockaddr_un name{.sun_family = AF_UNIX};
-  SocketPathOf(address).copy(name.sun_path, sizeof(name.sun_path) - 1);
+  path.native().copy(name.sun_path, sizeof(name.sun_path) - 1);
   const UniqueFd probe(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   if (connect(probe.get(), reinterpret_cast<sockaddr*>(&name), sizeof(name)) != 0) {
     return absl::OkStatus();

@@ -9,11 +9,13 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/str_join.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/time/clock.h"
 #include "common/connection.h"
 #include "common/signals.h"
 #include "common/status_macros.h"
+#include "common/text.h"
 #include "server/dashboard.h"
 #include "server/lifetime.h"
 #include "server/listen_address.h"
@@ -52,7 +54,8 @@ CLI::App* DeclareFlags(CLI::App& app, Flags& flags) {
                           const char* help, auto& value) {
     return app.add_option(name, value, help)->type_name(type)->envname(variable);
   };
-  option("--db", "FILE", "BENCHD_DB", "The history (default history.db)", server.db);
+  option("--db", "FILE", "BENCHD_DB", "The history (default history.db)", server.db)
+      ->check([](const std::string& file) { return file.empty() ? "give a file's name" : ""; });
   option("--listen", "HOST:PORT", "BENCHD_LISTEN",
          "Or unix:PATH. Port 0 picks one (default 127.0.0.1:7461)", server.listen);
   option("--http", "HOST:PORT", "BENCHD_HTTP", "Also serve the dashboard and /metrics there",
@@ -83,9 +86,8 @@ CLI::App* DeclareFlags(CLI::App& app, Flags& flags) {
   CLI::App* init =
       app.add_subcommand("init", "Make a certificate and the first token, keeping any that exist");
   init->fallthrough();
-  init->add_option("--host", flags.hosts, "A further name or address that clients will dial")
-      ->type_name("NAME")
-      ->delimiter(',');
+  init->add_option("--host", flags.hosts, "Further names or addresses that clients will dial")
+      ->type_name("NAME");
   app.footer(kExamples);
   return init;
 }
@@ -101,8 +103,9 @@ absl::Status Initialize(const Flags& flags) {
   if (own_certificate) {
     RETURN_IF_ERROR(CheckCertificateFiles(server.certificate_file, server.key_file, absl::Now()));
   }
-  ASSIGN_OR_RETURN(const std::string done, InitializeSecurity({server.db, SecurityFolder(flags),
-                                                               flags.hosts, own_certificate}));
+  const std::vector<std::string> hosts = SplitList(absl::StrJoin(flags.hosts, ","));
+  ASSIGN_OR_RETURN(const std::string done,
+                   InitializeSecurity({server.db, SecurityFolder(flags), hosts, own_certificate}));
   std::cerr << done;
   return absl::OkStatus();
 }
@@ -113,13 +116,17 @@ absl::Status Serve(const Flags& flags) {
   if (options.private_socket && !IsUnixAddress(options.listen)) {
     return absl::InvalidArgumentError("--local-clients needs --listen unix:PATH");
   }
-  // Clients never use TLS on a Unix socket.
+  if (options.require_authentication && IsUnixAddress(options.listen)) {
+    return absl::InvalidArgumentError(
+        "--require-auth needs TLS, which a Unix socket does not use; give --listen HOST:PORT");
+  }
   const SecurityFiles made(SecurityFolder(flags));
   if (std::error_code error; options.certificate_file.empty() && options.key_file.empty() &&
                              std::filesystem::exists(made.certificate, error)) {
     options.certificate_file = made.certificate;
     options.key_file = made.key;
   }
+  // Clients never use TLS on a Unix socket.
   if (IsUnixAddress(options.listen)) options.certificate_file = options.key_file = "";
   if (!options.certificate_file.empty() || !options.key_file.empty()) {
     RETURN_IF_ERROR(CheckCertificateFiles(options.certificate_file, options.key_file, absl::Now()));

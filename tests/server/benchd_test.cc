@@ -57,6 +57,7 @@ TEST_F(BenchdTest, BadUsageIsStatusTwoAndMakesNoDatabase) {
       {{"--listen", "0.0.0.0:0"}, "run `benchd init`, or give --insecure"},
       {{"--listen", "127.0.0.1:0", "--require-auth"}, "needs TLS and tokens"},
       {{"--listen", "127.0.0.1:0", "--tls-cert", folder_ / "a", "--tls-key", "b"}, folder_ / "a"},
+      {{"--listen", "unix:" + folder_ / "s", "--require-auth"}, "a Unix socket does not use"},
       {{"--lisen", "x"}, "--lisen"}};
   for (const auto& [arguments, message] : mistakes) {
     const Finished run = RunToEnd(Command(arguments));
@@ -64,6 +65,24 @@ TEST_F(BenchdTest, BadUsageIsStatusTwoAndMakesNoDatabase) {
     EXPECT_THAT(run.err, HasSubstr(message));
   }
   EXPECT_FALSE(std::filesystem::exists(db_));
+}
+
+TEST_F(BenchdTest, AnEmptyNameForTheDatabaseIsBadUsage) {
+  const Finished run = RunToEnd({Built("benchd"), "init", "--dir", folder_.path(), "--db", ""});
+  EXPECT_EQ(run.status, 2) << run;
+  EXPECT_THAT(run.err, HasSubstr("give a file's name"));
+}
+
+TEST_F(BenchdTest, ASocketThatCannotBeMadeIsExplained) {
+  EXPECT_THAT(RunToEnd(Command({"--listen", "unix:" + folder_ / "absent/s"})).err,
+              HasSubstr("absent/s: No such file or directory; choose another"));
+  EXPECT_THAT(RunToEnd(Command({"--listen", "unix:" + folder_.Write("notes", "")})).err,
+              HasSubstr("is not a socket"));
+}
+
+TEST_F(BenchdTest, InitTakesHostsPartedByCommasOrSpaces) {
+  EXPECT_THAT(RunToEnd(Command({"init", "--host", "a, b", "--host", "c d"})).err,
+              HasSubstr("benchd.crt for a, b, c, d, "));
 }
 
 TEST_F(BenchdTest, ASecondOneOnTheSameDatabaseIsRefusedAndTheFirstCarriesOn) {
