@@ -19,6 +19,7 @@
 #include "absl/strings/strip.h"
 #include "common/files.h"
 #include "common/status_macros.h"
+#include "common/toml_depth.h"
 
 namespace fleetmark {
 namespace {
@@ -53,6 +54,7 @@ absl::Status FillFromConfig(const std::filesystem::path& file, ConnectionOptions
         absl::StrFormat("%s:%d: %s", file.string(), where.begin.line, what));
   };
   ASSIGN_OR_RETURN(const std::string text, ReadSmallFile(file));
+  RETURN_IF_ERROR(CheckTomlDepth(text, file.string()));
   toml::table table;
   try {
     table = toml::parse(text);

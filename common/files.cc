@@ -22,7 +22,8 @@ absl::StatusOr<std::string> ReadSmallFile(const std::filesystem::path& path, siz
     if (count == 0) return text;
     text.append(block, count);
   }
-  return absl::OutOfRangeError(absl::StrCat(failure, ": it is over ", limit, " bytes"));
+  return absl::OutOfRangeError(
+      absl::StrCat(failure, ": it is past the limit of ", limit, " bytes"));
 }
 
 }  // namespace fleetmark

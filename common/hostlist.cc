@@ -41,12 +41,6 @@ absl::Status BadHostlist(std::string_view hostlist, std::string_view problem) {
       fmt::format("hostlist {}: {}; write it like gpu[001-064,070]", Quoted(hostlist), problem));
 }
 
-absl::Status TooManyNodes(std::string_view hostlist) {
-  return absl::OutOfRangeError(
-      fmt::format("hostlist {} names more than the limit of {} nodes; name fewer", Quoted(hostlist),
-                  kMaxHostlistNodes));
-}
-
 absl::StatusOr<HostRange> ParseHostRange(std::string_view text, std::string_view hostlist) {
   const std::size_t dash = text.find('-');
   const std::string_view low = Trimmed(text.substr(0, dash));
@@ -73,7 +67,11 @@ absl::StatusOr<HostPattern> TakeHostPattern(std::string_view& rest, std::string_
   HostPattern pattern;
   while (!rest.empty() && kEntrySeparators.find(rest.front()) == rest.npos) {
     // Each segment adds at least one character.
-    if (pattern.size() > kMaxNodeNameBytes) return BadHostlist(hostlist, "a name is too long");
+    if (pattern.size() > kMaxNodeNameBytes) {
+      return absl::OutOfRangeError(
+          fmt::format("hostlist {} has a name longer than the limit of {} bytes", Quoted(hostlist),
+                      kMaxNodeNameBytes));
+    }
     HostSegment& segment = pattern.emplace_back();
     segment.literal = rest.substr(0, rest.find_first_of("[], \t\r\n"));
     rest.remove_prefix(segment.literal.size());
@@ -104,8 +102,8 @@ std::uint64_t CountHosts(const HostPattern& pattern) {
   return product;
 }
 
-absl::StatusOr<std::vector<std::string>> ExpandHostPattern(const HostPattern& pattern) {
-  // One name shows a fault in the literal text before it is copied many times.
+// As long as the pattern's longest name, and with all of its literal text.
+std::string LongestName(const HostPattern& pattern) {
   std::string longest;
   for (const HostSegment& segment : pattern) {
     longest += segment.literal;
@@ -115,8 +113,10 @@ absl::StatusOr<std::vector<std::string>> ExpandHostPattern(const HostPattern& pa
     }
     longest.append(width, '0');
   }
-  RETURN_IF_ERROR(CheckNodeName(longest));
+  return longest;
+}
 
+std::vector<std::string> ExpandHostPattern(const HostPattern& pattern) {
   std::vector<std::string> names = {""};
   for (const HostSegment& segment : pattern) {
     std::vector<std::string> longer;
@@ -162,27 +162,38 @@ std::string_view TakeNaturalPiece(std::string_view& text) {
 
 absl::StatusOr<std::vector<std::string>> ExpandHostlist(std::string_view hostlist) {
   std::vector<HostPattern> patterns;
-  std::uint64_t total = 0;
+  std::uint64_t nodes = 0;
+  std::uint64_t bytes = 0;
   for (std::string_view rest = hostlist; !rest.empty();) {
     if (kEntrySeparators.find(rest.front()) != rest.npos) {
       rest.remove_prefix(1);
       continue;
     }
     ASSIGN_OR_RETURN(patterns.emplace_back(), TakeHostPattern(rest, hostlist));
-    total += CountHosts(patterns.back());
-    if (total > kMaxHostlistNodes) return TooManyNodes(hostlist);
+    const std::string longest = LongestName(patterns.back());
+    RETURN_IF_ERROR(CheckNodeName(longest));
+    const std::uint64_t count = CountHosts(patterns.back());
+    RETURN_IF_ERROR(CheckHostlistSize(hostlist, nodes += count, bytes += count * longest.size()));
   }
   if (patterns.empty()) return BadHostlist(hostlist, "it names no node");
 
   std::vector<std::string> names;
   absl::flat_hash_set<std::string> seen;
   for (const HostPattern& pattern : patterns) {
-    ASSIGN_OR_RETURN(std::vector<std::string> expanded, ExpandHostPattern(pattern));
-    for (std::string& name : expanded) {
+    for (std::string& name : ExpandHostPattern(pattern)) {
       if (seen.insert(name).second) names.push_back(std::move(name));
     }
   }
   return names;
+}
+
+absl::Status CheckHostlistSize(std::string_view hostlist, std::uint64_t nodes,
+                               std::uint64_t bytes) {
+  if (nodes <= kMaxHostlistNodes && bytes <= kMaxHostlistBytes) return absl::OkStatus();
+  return absl::OutOfRangeError(fmt::format(
+      "hostlist {} goes past the limit of {}; name fewer", Quoted(hostlist),
+      nodes > kMaxHostlistNodes ? Counted(kMaxHostlistNodes, "node")
+                                : fmt::format("{} MiB of names", kMaxHostlistBytes >> 20)));
 }
 
 // Only trailing numbers are folded, because Slurm wants a bracket to end the name.

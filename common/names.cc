@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "common/enum_word.h"
 #include "common/limits.h"
 #include "common/text.h"
 #include "fmt/format.h"
@@ -13,9 +14,8 @@
 namespace fleetmark {
 namespace {
 
-// "VERDICT_OK" is "ok".
 std::string WordOfEnumName(std::string_view name) {
-  return name.ends_with("_UNSPECIFIED") ? "" : Lowered(name.substr(name.find('_') + 1));
+  return name.ends_with("_UNSPECIFIED") ? "" : EnumWord(name);
 }
 
 template <typename Enum>

@@ -189,10 +189,8 @@ class SelectorBuilder {
 
   absl::Status AddNodes(std::string_view hostlist) {
     ASSIGN_OR_RETURN(const std::vector<std::string> names, ExpandHostlist(hostlist));
-    if ((nodes_named_ += names.size()) > kMaxHostlistNodes) {
-      return absl::OutOfRangeError(
-          fmt::format("the selector names more than the limit of {} nodes", kMaxHostlistNodes));
-    }
+    for (const std::string& name : names) node_bytes_ += name.size();
+    RETURN_IF_ERROR(CheckHostlistSize(hostlist, nodes_named_ += names.size(), node_bytes_));
     selector_.nodes.insert(names.begin(), names.end());
     return absl::OkStatus();
   }
@@ -253,6 +251,7 @@ class SelectorBuilder {
   Selector selector_;
   std::map<std::string, std::size_t> counts_;
   std::size_t nodes_named_ = 0;
+  std::size_t node_bytes_ = 0;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
@@ -24,7 +25,11 @@ absl::Status SetNames(std::string_view text, google::protobuf::RepeatedPtrField<
     if (check != nullptr && name != "all") {
       ASSIGN_OR_RETURN(name, check(name));
     }
-    names.Add(std::move(name));
+    if (std::find(names.begin(), names.end(), name) == names.end()) names.Add(std::move(name));
+    if (std::cmp_greater(names.size(), kMaxListedNames)) {
+      return absl::OutOfRangeError(
+          fmt::format("the list is past the limit of {} names; split it", kMaxListedNames));
+    }
   }
   return names.empty() ? absl::InvalidArgumentError("the list is empty") : absl::OkStatus();
 }

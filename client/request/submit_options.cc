@@ -107,12 +107,26 @@ absl::StatusOr<std::vector<v1::PointSet>> SubmitOptions::NarrowToKernels(
   return sets;
 }
 
+// Each of a suite's sets gets a copy of the flags, so their size is checked before any is made.
+absl::Status SubmitOptions::CheckFlagsFit(size_t sets) const {
+  v1::PointSet flags;
+  for (const auto& [key, values] : point_values_) {
+    if (!values.empty()) RETURN_IF_ERROR(Apply(key, flags));
+  }
+  if (sets * flags.ByteSizeLong() <= kMaxRequestBytes) return absl::OkStatus();
+  return absl::OutOfRangeError(fmt::format(
+      "these flags on each of the suite's {} tables are past the limit of {} bytes in a request; "
+      "split the job",
+      sets, kMaxRequestBytes));
+}
+
 absl::Status SubmitOptions::AddPoints(v1::SubmitRequest& request) const {
   std::vector<v1::PointSet> sets(1);
   if (suite_) {
     ASSIGN_OR_RETURN(Suite suite, LoadSuite(*suite_));
     request.set_suite(suite.name);
     sets = std::move(suite.point_sets);
+    RETURN_IF_ERROR(CheckFlagsFit(sets.size()));
     if (Has("kernel")) {
       ASSIGN_OR_RETURN(sets, NarrowToKernels(std::move(sets)));
     }

@@ -26,6 +26,7 @@ class SubmitOptions {
   bool Has(const std::string& key) const;
   absl::Status Apply(const std::string& key, v1::PointSet& set) const;
   absl::StatusOr<std::vector<v1::PointSet>> NarrowToKernels(std::vector<v1::PointSet> sets) const;
+  absl::Status CheckFlagsFit(size_t sets) const;
   absl::Status AddPoints(v1::SubmitRequest& request) const;
   absl::StatusOr<v1::Target> MakeTarget() const;
 

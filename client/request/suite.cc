@@ -15,6 +15,7 @@
 #include "common/names.h"
 #include "common/status_macros.h"
 #include "common/text.h"
+#include "common/toml_depth.h"
 #include "fmt/format.h"
 
 namespace fleetmark {
@@ -30,6 +31,7 @@ class SuiteParser {
   explicit SuiteParser(std::string file) : file_(std::move(file)) {}
 
   absl::StatusOr<std::vector<v1::PointSet>> Parse(std::string_view text) const {
+    RETURN_IF_ERROR(CheckTomlDepth(text, file_));
     toml::table root;
     try {
       root = toml::parse(text);

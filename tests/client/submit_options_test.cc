@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "client/arguments.h"
+#include "tests/scratch_folder.h"
 
 namespace fleetmark {
 namespace {
@@ -73,6 +74,23 @@ TEST(SubmitOptions, NarrowASuiteToAKernel) {
   ASSERT_EQ(request->point_sets_size(), 1);
   EXPECT_THAT(request->point_sets(0).kernels(), testing::ElementsAre("scan"));
   EXPECT_FALSE(RequestFor({{"--suite", kAcceptance}, {"--kernel", "bfs"}}).ok());
+}
+
+TEST(SubmitOptions, RefuseListsPastALimitBeforeASuiteMultipliesThem) {
+  std::string thousand;
+  std::string tables;
+  for (int i = 1; i <= 1000; ++i) {
+    thousand += std::to_string(i) + " ";
+    tables += "[[points]]\nkernel = 'dot'\n";
+  }
+  const ScratchFolder folder;
+  EXPECT_THAT(RequestFor({{"--suite", folder.Write("s.toml", tables)}, {"--sizes", thousand}})
+                  .status()
+                  .ToString(),
+              testing::HasSubstr("limit of 1048576 bytes"));
+  EXPECT_TRUE(RequestFor({{"--kernel", thousand + thousand}}).ok());
+  EXPECT_THAT(RequestFor({{"--kernel", thousand + "dot"}}).status().ToString(),
+              testing::HasSubstr("limit of 1000 names"));
 }
 
 TEST(JoinSelector, KeepsABareWordFromBecomingAValue) {

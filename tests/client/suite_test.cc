@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "common/limits.h"
 #include "google/protobuf/util/message_differencer.h"
 #include "tests/client/sample_result.h"
 
@@ -88,6 +89,17 @@ TEST(Suite, ReadsOrRefusesWithALineWhateverIsDoneToIt) {
     if (sets.ok()) continue;
     ASSERT_THAT(std::string(sets.status().message()), testing::ContainsRegex("^s.toml:[1-9]"));
   }
+}
+
+TEST(Suite, RefusesWhatIsPastALimit) {
+  const auto refusal = [](const auto& parsed) { return std::string(parsed.status().message()); };
+  std::string key;
+  for (size_t i = 0; i < kMaxTomlDots; ++i) key += "a.";
+  EXPECT_THAT(refusal(ParseSuite(key + "a = 1", "s")), testing::HasSubstr("unknown key"));
+  EXPECT_THAT(refusal(ParseSuite(key + "a.a = 1", "s")), testing::HasSubstr("limit of 4000 dots"));
+  EXPECT_THAT(refusal(ParseSuite("a = " + std::string(60'000, '['), "s")),
+              testing::HasSubstr("depth of 256"));
+  EXPECT_THAT(refusal(LoadSuite("/dev/zero")), testing::HasSubstr("limit of 65536 bytes"));
 }
 
 TEST(Suite, AcceptanceSoaksGemmForAtLeastThirtySeconds) {

@@ -88,6 +88,13 @@ TEST_F(ConnectionTest, AMistakeInTheFileNamesItsLine) {
   EXPECT_THAT(Complaint(), HasSubstr("in quotes"));
 }
 
+TEST_F(ConnectionTest, AnEndlesslyDottedKeyIsRefused) {
+  std::string key;
+  for (int i = 0; i < 100'000; ++i) key += "a.";
+  Configure(key + "a = 1");
+  EXPECT_THAT(Complaint(), HasSubstr("limit of 4000 dots"));
+}
+
 TEST_F(ConnectionTest, TheWrongKindOfFileIsNamedAndNotShown) {
   const std::string file = folder.Write("secrets", "one two");
   EXPECT_EQ(Complaint({.token_file = file}), file + " must hold one token and no more");

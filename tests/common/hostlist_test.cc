@@ -53,6 +53,15 @@ TEST(Hostlist, RefusesOneNodePastTheLimit) {
   EXPECT_THAT(Refusal(ExpandHostlist(std::string(252, 'n') + "[1-10]")), HasSubstr("253 bytes"));
 }
 
+TEST(Hostlist, RefusesManyLongNamesAndEndlessBrackets) {
+  EXPECT_EQ(Accepted(ExpandHostlist(std::string(35, 'n') + "[1-100000]")).size(), 100'000);
+  EXPECT_THAT(Refusal(ExpandHostlist(std::string(36, 'n') + "[1-100000]")),
+              HasSubstr("limit of 4 MiB of names"));
+  std::string brackets = "n";
+  for (int i = 0; i < 1000; ++i) brackets += "[1]";
+  EXPECT_THAT(Refusal(ExpandHostlist(brackets)), HasSubstr("limit of 253 bytes"));
+}
+
 TEST(Hostlist, FoldsAsSlurmDoes) {
   EXPECT_EQ(FoldHostlist({"gpu10", "login", "gpu08", "gpu09", "gpu70", "gpu08", "a100-1"}),
             "a100-1,gpu[08-10,70],login");

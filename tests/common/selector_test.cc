@@ -152,9 +152,11 @@ TEST(SelectorText, AMistakeIsNamedWithItsRemedy) {
 TEST(SelectorText, RefusesWhatIsPastALimit) {
   std::string jobs;
   for (std::size_t i = 0; i <= kMaxSelectorValues; ++i) jobs += "job=1,";
+  const std::string long_names = "node=" + std::string(200, 'n') + "[1-15000],";
   for (const std::string& text :
-       {std::string("node=gpu[0-99999999999]"), std::string("node=a[1-60000],node=b[1-60000]"),
-        std::string("size=1..2^62"), jobs, std::string(kMaxSelectorBytes + 1, 'a')}) {
+       {long_names + long_names, std::string("node=gpu[0-99999999999]"),
+        std::string("node=a[1-60000],node=b[1-60000]"), std::string("size=1..2^62"), jobs,
+        std::string(kMaxSelectorBytes + 1, 'a')}) {
     EXPECT_THAT(Refusal(SelectorOf(text)), StartsWith("OUT_OF_RANGE")) << text.substr(0, 40);
   }
 }
