@@ -36,6 +36,8 @@ struct Usage {
   std::vector<std::string> examples;
   // Whether it takes --format junit.
   bool writes_junit = false;
+  // Whether --db may name a file that does not exist yet.
+  bool starts_history = false;
 };
 
 class Command {

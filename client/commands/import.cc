@@ -1,22 +1,18 @@
 #include "client/import/import.h"
 
-#include <unistd.h>
-
-#include <cerrno>
-#include <cstdlib>
 #include <filesystem>
-#include <fstream>
+#include <istream>
+#include <memory>
 #include <optional>
 #include <string>
-#include <system_error>
 #include <utility>
 #include <vector>
 
 #include "client/arguments.h"
 #include "client/commands/all.h"
+#include "client/import/input_file.h"
 #include "client/session.h"
 #include "common/hostlist.h"
-#include "common/limits.h"
 #include "common/names.h"
 #include "common/text.h"
 #include "common/timestamps.h"
@@ -29,40 +25,55 @@ namespace {
 // With one more result of the largest kind, a message stays under gRPC's 4 MiB.
 constexpr std::size_t kImportMessageBytes = 256 << 10;
 
-absl::Status CannotReadImport(const std::string& why) {
-  return absl::InvalidArgumentError("cannot read it: " + why);
-}
-
-// Formats are recognised by reading ahead, so what comes from a pipe is first put in a file.
-absl::StatusOr<std::fstream> OpenForImport(const std::string& name) {
-  const std::string path = name == "-" ? "/dev/stdin" : name;
-  std::error_code error;
-  if (std::filesystem::is_directory(path, error)) {
-    return CannotReadImport("it is a folder; name the files in it");
+// One file's call. It starts with its first message, so a slow pipe holds none open meanwhile.
+class Upload {
+ public:
+  Upload(Session& session, const std::string& name) : session_(session) {
+    message_.set_name(ValidUtf8(name));
   }
-  std::fstream file(path, std::ios::in | std::ios::binary);
-  if (!file) return CannotReadImport(std::generic_category().message(errno));
-  if (std::filesystem::is_regular_file(path, error)) return file;
-
-  std::string scratch = std::filesystem::temp_directory_path(error) / "fleetmark-import-XXXXXX";
-  const int created = mkstemp(scratch.data());
-  if (created < 0) return CannotReadImport("no temporary file can be made; set TMPDIR");
-  std::fstream copy(scratch, std::ios::in | std::ios::out | std::ios::binary);
-  unlink(scratch.c_str());
-  close(created);
-  std::string piece(1 << 16, '\0');
-  for (std::uint64_t total = 0; file.read(piece.data(), std::ssize(piece)).gcount() > 0;) {
-    if (!copy.write(piece.data(), file.gcount()).flush()) {
-      return CannotReadImport("the temporary folder is full; set TMPDIR");
-    }
-    if ((total += file.gcount()) > kMaxImportBytes) {
-      return CannotReadImport(fmt::format("it is past the limit of {} GiB", kMaxImportBytes >> 30));
-    }
-    // The reader refuses what is not text, however much of it there is.
-    if (total <= piece.size() && piece.find('\0') < total) break;
+  // Without its last message, nothing of the file is stored.
+  ~Upload() {
+    if (writer_ != nullptr) End().IgnoreError();
   }
-  return copy;
-}
+
+  absl::Status Add(v1::Result result) {
+    bytes_ += result.ByteSizeLong();
+    *message_.add_results() = std::move(result);
+    return bytes_ < kImportMessageBytes ? absl::OkStatus() : Send();
+  }
+
+  absl::StatusOr<v1::ImportResponse> Finish() {
+    message_.set_last(true);
+    RETURN_IF_ERROR(Send());
+    return reply_;
+  }
+
+ private:
+  absl::Status Send() {
+    if (writer_ == nullptr) {
+      ASSIGN_OR_RETURN(const std::shared_ptr<grpc::Channel> channel, session_.Connect());
+      writer_ = stub_.emplace(channel).Import(&context_, &reply_);
+    }
+    const v1::ImportRequest message = std::exchange(message_, {});
+    bytes_ = 0;
+    // The coordinator ends the call before the last message only to refuse the file.
+    return writer_->Write(message) && !message.last() ? absl::OkStatus() : End();
+  }
+
+  absl::Status End() {
+    const auto writer = std::move(writer_);
+    writer->WritesDone();
+    return session_.Explain(writer->Finish());
+  }
+
+  Session& session_;
+  std::optional<v1::History::Stub> stub_;
+  grpc::ClientContext context_;
+  v1::ImportResponse reply_;
+  std::unique_ptr<grpc::ClientWriter<v1::ImportRequest>> writer_;
+  v1::ImportRequest message_;
+  std::size_t bytes_ = 0;
+};
 
 struct ImportedFile {
   ImportReport report;
@@ -71,34 +82,16 @@ struct ImportedFile {
 
 absl::StatusOr<ImportedFile> SendFileForImport(const std::string& name,
                                                const ImportDefaults& defaults, Session& session) {
-  ASSIGN_OR_RETURN(std::fstream file, OpenForImport(name));
-  ASSIGN_OR_RETURN(const std::shared_ptr<grpc::Channel> channel, session.Connect());
-  v1::History::Stub stub(channel);
-  grpc::ClientContext context;
-  ImportedFile imported;
-  const auto writer = stub.Import(&context, &imported.reply);
-
+  ASSIGN_OR_RETURN(const std::unique_ptr<InputFile> input, InputFile::Open(name));
+  std::istream file(input.get());
   const std::string shown = name == "-" ? "stdin" : std::filesystem::path(name).filename().string();
-  v1::ImportRequest message;
-  message.set_name(ValidUtf8(shown));
-  std::size_t bytes = 0;
-  bool refused = false;
-  absl::StatusOr<ImportReport> report =
-      ReadResultsFile(file, shown, defaults, [&](v1::Result result) {
-        bytes += result.ByteSizeLong();
-        *message.add_results() = std::move(result);
-        if (bytes < kImportMessageBytes) return absl::OkStatus();
-        bytes = 0;
-        refused = !writer->Write(std::exchange(message, {}));
-        return refused ? absl::CancelledError() : absl::OkStatus();
-      });
-  message.set_last(true);
-  if (report.ok()) writer->Write(message);
-  writer->WritesDone();
-  const absl::Status stored = session.Explain(writer->Finish());
-  RETURN_IF_ERROR(report.ok() || refused ? stored : report.status());
-  ASSIGN_OR_RETURN(imported.report, std::move(report));
-  return imported;
+  Upload upload(session, shown);
+  const absl::StatusOr<ImportReport> report = ReadResultsFile(
+      file, shown, defaults, [&](v1::Result result) { return upload.Add(std::move(result)); });
+  RETURN_IF_ERROR(input->status());
+  RETURN_IF_ERROR(report.status());
+  ASSIGN_OR_RETURN(v1::ImportResponse reply, upload.Finish());
+  return ImportedFile{*report, std::move(reply)};
 }
 
 void ExplainImport(const std::string& name, const ImportedFile& imported) {
@@ -138,7 +131,9 @@ class ImportCommand : public Command {
              {"--tag", "TEXT", "A tag, where the file has none", &defaults_.tag}},
             {"benchctl import a100.txt mi210.txt",
              "benchctl import stream.out --node gpu07 --model MI100",
-             "benchctl --db old.db results --format json | benchctl import -"}};
+             "benchctl --db old.db results --format json | benchctl import -"},
+            /*writes_junit=*/false,
+            /*starts_history=*/true};
   }
 
   absl::StatusOr<ExitCode> Run(Session& session) override {
@@ -172,8 +167,7 @@ class ImportCommand : public Command {
 
  private:
   absl::Status ReadFlags() {
-    defaults_.model = ValidUtf8(Trimmed(defaults_.model));
-    defaults_.tag = ValidUtf8(defaults_.tag);
+    defaults_.model = std::string(Trimmed(defaults_.model));
     if (node_) {
       RETURN_IF_ERROR(At("--node", CheckNodeName(*node_)));
       defaults_.node = *node_;

@@ -8,6 +8,7 @@ fleetmark_library(fleetmark_import
     google_benchmark_text.cc
     harp.cc
     import.cc
+    input_file.cc
     intake.cc
     json_formats.cc
     json_stream.cc

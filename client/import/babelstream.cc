@@ -108,7 +108,9 @@ class BabelStreamReader {
   void Hold(v1::Result result) { rows_.emplace_back(std::move(result), line_); }
 
   absl::Status ReadRowOrHeader(const std::string& line) {
-    if (rows_.size() == kMostRowsHeld) return BadLine(line_, "this table has too many rows");
+    if (rows_.size() == kMostRowsHeld) {
+      return BadLine(line_, fmt::format("this table is past the limit of {} rows", kMostRowsHeld));
+    }
     if (csv_) {
       const CsvRow row(*csv_, SplitCsvLine(line, csv_->separator));
       if (IsStreamFunction(row.Text("function")) || row.Number("avg_runtime").ok()) {

@@ -13,6 +13,12 @@
 #include "common/text.h"
 
 namespace fleetmark {
+namespace {
+
+// Every row of a table holds a copy. Text that was cut is still too long, and so is refused.
+std::string HeldText(std::string_view text) { return ValidUtf8(text, 2 * kMaxShortTextBytes); }
+
+}  // namespace
 
 std::optional<double> BytesInBabelStreamUnit(std::string_view unit) {
   const std::string lower = Lowered(unit);
@@ -39,8 +45,9 @@ void BabelStreamHeader::Note(std::string_view line) {
     array_unit_ = BytesInBabelStreamUnit(words[1]).value_or(0);
   } else if (const auto driver = AfterPrefix(line, "Driver:")) {
     // CUDA and HIP print the version of their API here, as one number.
-    if (driver->find('.') != driver->npos)
-      described_.mutable_device()->set_driver(ValidUtf8(*driver));
+    if (driver->find('.') != driver->npos) {
+      described_.mutable_device()->set_driver(HeldText(*driver));
+    }
   } else {
     NoteDevice(line);
   }
@@ -57,7 +64,7 @@ void BabelStreamHeader::NoteImplementation(std::string_view name) {
     point.set_backend(*backend);
     words.erase(words.begin());
   }
-  point.set_variant(ValidUtf8(absl::StrJoin(words, "_")));
+  point.set_variant(HeldText(absl::StrJoin(words, "_")));
 }
 
 // "kernels 100 times", "triad 100 times" or "Running Copy 100 times in Classic order".
@@ -91,9 +98,9 @@ void BabelStreamHeader::NoteDevice(std::string_view line) {
   name = Trimmed(name.substr(0, name.find_first_of("\";")));
   while (name.ends_with(',')) name.remove_suffix(1);
   described_.mutable_point()->set_backend(*backend);
-  described_.mutable_device()->set_model(ValidUtf8(name));
+  described_.mutable_device()->set_model(HeldText(name));
   if (const std::size_t mig = name.find(" MIG "); mig != name.npos) {
-    described_.mutable_device()->set_partition(ValidUtf8(name.substr(mig + 5)));
+    described_.mutable_device()->set_partition(HeldText(name.substr(mig + 5)));
   }
   const std::size_t unit = lower.find(" gb/s peak");
   const std::size_t equals = lower.rfind('=', unit);
@@ -121,7 +128,7 @@ std::uint64_t BabelStreamHeader::Elements(Intake& intake) const {
 v1::Result BabelStreamHeader::Describe(std::string_view function, Intake& intake) const {
   v1::Result result = described_;
   result.set_source("babelstream");
-  const std::string kernel = ValidUtf8(Lowered(function));
+  const std::string kernel = HeldText(Lowered(function));
   result.mutable_point()->set_kernel(kernel == "mul" ? "scale" : kernel);
   if (const std::uint64_t elements = Elements(intake); elements != 0) {
     *result.mutable_point()->mutable_size() = MakeSize({elements});

@@ -119,8 +119,10 @@ absl::Status GoogleBenchmarkRows::Add(GoogleBenchmarkRow row) {
     line_ = row.line;
   }
   row.name.clear();
+  row.name.shrink_to_fit();
   if (aggregate.empty()) {
-    runs_.push_back(std::move(row));
+    // The first run with a problem decides the result.
+    if (runs_.empty() || !runs_.back().problem) runs_.push_back(std::move(row));
   } else if (aggregate == "mean" || aggregate == "median" || aggregate == "stddev") {
     aggregates_[aggregate] = std::move(row);
   }
@@ -142,8 +144,9 @@ v1::Result GoogleBenchmarkRows::Describe() const {
   if (point.backend().empty() && !device_hinted) point.set_backend("cpu");
   if (point.backend() != "cpu") {
     result.mutable_device()->set_model(context_.model);
-    if (context_.peak_gb_per_s)
+    if (context_.peak_gb_per_s) {
       result.mutable_outcome()->set_peak_gb_per_s(*context_.peak_gb_per_s);
+    }
   }
   return result;
 }

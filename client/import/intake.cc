@@ -97,10 +97,6 @@ void Intake::SupplyDefaults(v1::Result& result) {
 }
 
 absl::Status Intake::Add(v1::Result result, std::uint64_t line) {
-  if (results_ == kMaxImportResults) {
-    return AtLine(line, absl::OutOfRangeError(fmt::format(
-                            "past the limit of {} results; split the file", kMaxImportResults)));
-  }
   v1::Outcome& outcome = *result.mutable_outcome();
   if (outcome.verdict() == v1::VERDICT_UNSPECIFIED) outcome.set_verdict(v1::VERDICT_UNVERIFIED);
   if (outcome.verdict() != v1::VERDICT_OK && outcome.reason().empty()) {

@@ -13,7 +13,7 @@
 namespace fleetmark {
 namespace {
 
-// The library's parser can be left only by an exception.
+// A stream buffer can stop the library's parser only by an exception.
 struct JsonRefusal {
   absl::Status status;
 };
@@ -29,6 +29,10 @@ class JsonSource : public std::streambuf {
 
  protected:
   int_type underflow() override {
+    // The parser keeps all the space that it is given, so it gets one character of each run.
+    while (!token_.empty() && IsSpace(token_[0]) && IsSpace(file_.sgetc())) {
+      if (file_.sbumpc() == '\n') ++line_;
+    }
     token_.clear();
     const int first = file_.sgetc();
     if (first == traits_type::eof()) return first;
@@ -39,15 +43,14 @@ class JsonSource : public std::streambuf {
       if (IsNotFinite(token_)) token_ = "null";
     } else {
       Take();
-      // Space costs the parser nothing.
-      if (absl::ascii_isspace(token_[0])) held_ -= ++spaces_ < kMaxImportLineBytes ? 1 : 0;
     }
-    if (!absl::ascii_isspace(token_[0])) spaces_ = 0;
     setg(token_.data(), token_.data(), token_.data() + token_.size());
     return traits_type::to_int_type(token_[0]);
   }
 
  private:
+  static bool IsSpace(int c) { return c > 0 && absl::ascii_isspace(c); }
+
   static bool IsWordCharacter(int c) {
     return c > 0 && (absl::ascii_isalnum(c) || c == '-' || c == '+' || c == '.');
   }
@@ -81,14 +84,6 @@ class JsonSource : public std::streambuf {
   std::string token_;
   std::uint64_t line_ = 1;
   std::size_t held_ = 0;
-  std::size_t spaces_ = 0;
-};
-
-// An object or array that is being read.
-struct OpenJsonValue {
-  std::size_t path_size;
-  std::size_t held_before;
-  std::uint64_t line;
 };
 
 // The library's message without its code and its idea of the place.
@@ -101,51 +96,132 @@ std::string SyntaxProblem(const nlohmann::json::exception& error) {
   return "not valid JSON: " + TerminalSafe(ValidUtf8(text, 200));
 }
 
+// Builds the document without the objects that are taken. The library's own way to leave some out
+// searches the enclosing array after every object, which is quadratic.
+class OutlineBuilder : public nlohmann::json::json_sax_t {
+ public:
+  OutlineBuilder(JsonSource& source, const JsonTaker& take) : source_(source), take_(take) {}
+
+  absl::StatusOr<nlohmann::json> TakeOutline() {
+    if (!status_.ok()) return status_;
+    return std::move(outline_);
+  }
+
+  bool null() override { return Add(nullptr); }
+  bool boolean(bool value) override { return Add(value); }
+  bool number_integer(number_integer_t value) override { return Add(value); }
+  bool number_unsigned(number_unsigned_t value) override { return Add(value); }
+  bool number_float(number_float_t value, const string_t& /*text*/) override { return Add(value); }
+  bool string(string_t& value) override { return Add(value); }
+  bool binary(binary_t& /*value*/) override { return Add(nullptr); }
+  bool start_object(std::size_t /*size*/) override { return Open(nlohmann::json::object(), ""); }
+  bool start_array(std::size_t /*size*/) override { return Open(nlohmann::json::array(), "/*"); }
+  bool end_array() override { return Add(Close().value); }
+
+  bool key(string_t& name) override {
+    open_.back().key = name;
+    path_.resize(open_.back().path_size);
+    path_ += "/" + name;
+    bytes_at_last_event_ = source_.held();
+    return true;
+  }
+
+  bool end_object() override {
+    OpenValue closed = Close();
+    const absl::StatusOr<bool> taken = take_({closed.value, path_, closed.line});
+    if (!taken.ok()) return Refuse(taken.status());
+    if (!*taken) return Add(std::move(closed.value));
+    // The parser lets go of what it has read only at a string or a number.
+    if (!closed.value.empty()) source_.set_held(closed.bytes_before);
+    bytes_at_last_event_ = source_.held();
+    values_ = closed.values_before;
+    return true;
+  }
+
+  bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
+                   const nlohmann::json::exception& error) override {
+    return Refuse(BadLine(source_.line(), SyntaxProblem(error)));
+  }
+
+ private:
+  // An object or array that is being read.
+  struct OpenValue {
+    nlohmann::json value;
+    std::size_t path_size;
+    std::size_t bytes_before;
+    std::size_t values_before;
+    std::uint64_t line;
+    // Of the member that is being read.
+    std::string key;
+  };
+
+  bool Open(nlohmann::json empty, const char* step) {
+    if (open_.size() == kMaxImportNesting) {
+      return RefusePast(
+          fmt::format("nested deeper than the limit of {} levels", kMaxImportNesting));
+    }
+    open_.push_back(
+        {std::move(empty), path_.size(), bytes_at_last_event_, values_, source_.line()});
+    path_ += step;
+    bytes_at_last_event_ = source_.held();
+    return true;
+  }
+
+  OpenValue Close() {
+    OpenValue closed = std::move(open_.back());
+    open_.pop_back();
+    path_.resize(closed.path_size);
+    return closed;
+  }
+
+  bool Add(nlohmann::json value) {
+    if (++values_ > kMaxImportRecordValues) {
+      return RefusePast(
+          fmt::format("one record has more than the limit of {} values", kMaxImportRecordValues));
+    }
+    if (open_.empty()) {
+      outline_ = std::move(value);
+    } else if (OpenValue& parent = open_.back(); parent.value.is_array()) {
+      parent.value.push_back(std::move(value));
+    } else {
+      parent.value[parent.key] = std::move(value);
+    }
+    bytes_at_last_event_ = source_.held();
+    return true;
+  }
+
+  bool Refuse(const absl::Status& status) {
+    status_ = status;
+    return false;
+  }
+
+  bool RefusePast(const std::string& limit) {
+    return Refuse(AtLine(source_.line(), absl::OutOfRangeError(limit)));
+  }
+
+  JsonSource& source_;
+  const JsonTaker& take_;
+  absl::Status status_;
+  nlohmann::json outline_;
+  std::vector<OpenValue> open_;
+  std::string path_;
+  std::size_t bytes_at_last_event_ = 0;
+  std::size_t values_ = 0;
+};
+
 }  // namespace
 
-absl::StatusOr<nlohmann::json> StreamJson(
-    std::istream& file, const std::function<absl::StatusOr<bool>(const JsonRecord&)>& take) {
-  using Event = nlohmann::json::parse_event_t;
+absl::StatusOr<nlohmann::json> StreamJson(std::istream& file, const JsonTaker& take) {
   RewindText(file);
   JsonSource source(*file.rdbuf());
-  std::vector<OpenJsonValue> open;
-  std::string path;
-  std::size_t held_at_last_event = 0;
-  const auto on_event = [&](int, Event event, nlohmann::json& value) {
-    bool keep = true;
-    if (event == Event::object_start || event == Event::array_start) {
-      if (open.size() == kMaxImportNesting) {
-        throw JsonRefusal{AtLine(
-            source.line(), absl::OutOfRangeError(fmt::format(
-                               "nested deeper than the limit of {} levels", kMaxImportNesting)))};
-      }
-      open.push_back({path.size(), held_at_last_event, source.line()});
-      if (event == Event::array_start) path += "/*";
-    } else if (event == Event::key) {
-      path.resize(open.back().path_size);
-      path += "/" + value.get_ref<const std::string&>();
-    } else if (event == Event::object_end || event == Event::array_end) {
-      const OpenJsonValue closed = open.back();
-      open.pop_back();
-      path.resize(closed.path_size);
-      if (event == Event::object_end) {
-        const absl::StatusOr<bool> taken = take({value, path, closed.line});
-        if (!taken.ok()) throw JsonRefusal{taken.status()};
-        keep = !*taken;
-        if (*taken) source.set_held(closed.held_before);
-      }
-    }
-    held_at_last_event = source.held();
-    return keep;
-  };
+  OutlineBuilder builder(source, take);
   try {
     std::istream text(&source);
-    return nlohmann::json::parse(text, on_event);
+    nlohmann::json::sax_parse(text, &builder);
   } catch (const JsonRefusal& refusal) {
     return refusal.status;
-  } catch (const nlohmann::json::exception& error) {
-    return BadLine(source.line(), SyntaxProblem(error));
   }
+  return builder.TakeOutline();
 }
 
 const nlohmann::json& JsonMember(const nlohmann::json& object, const char* key) {
@@ -155,8 +231,10 @@ const nlohmann::json& JsonMember(const nlohmann::json& object, const char* key) 
 }
 
 std::string JsonText(const nlohmann::json& value) {
-  if (value.is_string()) return value.get<std::string>();
-  return value.is_null() ? "" : value.dump();
+  // Far past what any field may hold, yet cheap to split into words.
+  constexpr std::size_t kMostBytes = 8 * kMaxReasonBytes;
+  if (value.is_null()) return "";
+  return ValidUtf8(value.is_string() ? value.get<std::string>() : value.dump(), kMostBytes);
 }
 
 std::optional<double> JsonNumber(const nlohmann::json& value) {

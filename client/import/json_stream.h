@@ -21,14 +21,15 @@ struct JsonRecord {
   std::uint64_t line;
 };
 
+using JsonTaker = std::function<absl::StatusOr<bool>(const JsonRecord&)>;
+
 // Reads from the top of the file, and returns the document without the objects for which `take`
 // returned true. Bare NaN and Infinity, which some tools write, read as null.
-absl::StatusOr<nlohmann::json> StreamJson(
-    std::istream& file, const std::function<absl::StatusOr<bool>(const JsonRecord&)>& take);
+absl::StatusOr<nlohmann::json> StreamJson(std::istream& file, const JsonTaker& take);
 
 // These never throw. A member that is absent, or of a value that is no object, is null.
 const nlohmann::json& JsonMember(const nlohmann::json& object, const char* key);
-// A string as it is, null as empty, and anything else as JSON.
+// A string as it is, null as empty, and anything else as JSON. Endless text is cut.
 std::string JsonText(const nlohmann::json& value);
 // A number, or a string that holds one.
 std::optional<double> JsonNumber(const nlohmann::json& value);

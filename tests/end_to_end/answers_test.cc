@@ -111,6 +111,28 @@ TEST_F(Answers, AFileWithOneBadLineAddsNothingAndTheNextFileStillDoes) {
   EXPECT_THAT(Csv({"jobs"}).Rows(), SizeIs(1));
 }
 
+TEST_F(Answers, APipeIsReadAsAFileAndAnEndlessOneIsRefused) {
+  const auto import_from = [&](const std::string& script) {
+    return RunToEnd(
+        {"sh", "-c", "(" + script + ") | \"$0\" import - --format csv", Built("benchctl")},
+        cluster_.environment());
+  };
+  EXPECT_THAT(
+      import_from("seq 30000; echo kernel,size,median_s; seq -f dot,%g,1 5000").Column("added"),
+      ElementsAre("5000"));
+  const Finished endless = import_from("yes | tr -d '\\n'");
+  EXPECT_EQ(endless.status, 2);
+  EXPECT_THAT(endless.err, HasSubstr("line 1: longer than the limit"));
+}
+
+TEST_F(Answers, AFileThatCannotBeReadIsAMistake) {
+  const Finished import = RunToEnd(
+      {"sh", "-c", "\"$0\" import - 0>\"$1\"", Built("benchctl"), cluster_.folder() / "write-only"},
+      cluster_.environment());
+  EXPECT_EQ(import.status, 2);
+  EXPECT_THAT(import.err, HasSubstr("cannot read it"));
+}
+
 TEST_F(Answers, AReplyOfSeveralMessagesArrivesWhole) {
   std::string text = "node,model,kernel,size,median_s\n";
   const std::string model(400, 'm');

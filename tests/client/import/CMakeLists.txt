@@ -1,1 +1,2 @@
-fleetmark_test(import_test SOURCES own_formats_test.cc tools_test.cc LINK fleetmark_import)
+fleetmark_test(import_test SOURCES limits_test.cc own_formats_test.cc tools_test.cc
+  LINK fleetmark_import)

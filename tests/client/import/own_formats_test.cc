@@ -1,5 +1,4 @@
 // Our own CSV and JSON, and what is true of any file.
-#include "common/limits.h"
 #include "gmock/gmock.h"
 #include "tests/client/import/read_text.h"
 
@@ -106,14 +105,6 @@ TEST(AnyFile, WhatIsNotResultsIsToldApart) {
   EXPECT_THAT(ImportText(std::string("\xff\xfet\0i\0", 6)).error, HasSubstr("not UTF-8"));
   EXPECT_THAT(ImportText("{\"a\": 1}").error, HasSubstr("neither"));
   EXPECT_THAT(ImportText("{\"benchmarks\": []}").error, HasSubstr("holds no result"));
-}
-
-TEST(AnyFile, WhatIsPastALimitIsRefused) {
-  EXPECT_THAT(ImportText(std::string(kMaxImportLineBytes + 1, 'x')).error,
-              StartsWith("line 1: longer than the limit"));
-  EXPECT_THAT(ImportText("{\"a\":" + std::string(100'000, '[')).error, HasSubstr("32 levels"));
-  EXPECT_THAT(ImportText("{\"a\":\"" + std::string(kMaxImportRecordBytes, 'x')).error,
-              HasSubstr("one record is longer than the limit"));
 }
 
 }  // namespace
