@@ -31,12 +31,15 @@ absl::StatusOr<uint64_t> Download(Session& session,
   // Ctrl-C then ends the call rather than the program, and the part written is removed.
   Interruption interruption;
   const std::shared_ptr<grpc::ClientContext> context = interruption.NewContext();
-  if (context == nullptr) return absl::CancelledError("interrupted");
+  const absl::Status interrupted =
+      absl::CancelledError("interrupted, so " + path.string() + " was not written");
+  if (context == nullptr) return interrupted;
   return WriteWholeFile(path, permissions, [&](const auto& append) {
     Stub stub(channel);
     const auto stream = (stub.*rpc)(context.get(), request);
     for (Response piece; stream->Read(&piece);) append(piece.data());
-    return session.Explain(stream->Finish());
+    const grpc::Status ending = stream->Finish();
+    return interruption.happened() ? interrupted : session.Explain(ending);
   });
 }
 

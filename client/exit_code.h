@@ -15,7 +15,7 @@ enum class ExitCode {
   kIncomplete = 4,
 };
 
-// The status for a command that stopped with an error: the caller's mistake, or the coordinator's.
+// The status for a command that stopped with an error: a mistake, Ctrl-C, or the coordinator's.
 inline ExitCode ExitCodeFor(const absl::Status& error) {
   switch (error.code()) {
     case absl::StatusCode::kInvalidArgument:
@@ -24,6 +24,8 @@ inline ExitCode ExitCodeFor(const absl::Status& error) {
     case absl::StatusCode::kOutOfRange:
     case absl::StatusCode::kFailedPrecondition:
       return ExitCode::kUsage;
+    case absl::StatusCode::kCancelled:
+      return ExitCode::kIncomplete;
     default:
       return ExitCode::kCoordinator;
   }

@@ -13,6 +13,7 @@
 #include "client/progress.h"
 #include "common/attention.h"
 #include "common/rates.h"
+#include "common/text.h"
 #include "fleetmark/v1/jobs.grpc.pb.h"
 #include "fmt/format.h"
 
@@ -54,7 +55,7 @@ class Follower {
       Say(fmt::format("job {0} goes on; `benchctl cancel {0}` stops it", request_.job()));
       return ExitCode::kIncomplete;
     }
-    if (job_.suite() == "selftest") WriteMatrix();
+    if (IsSelftest()) WriteMatrix();
     for (const std::string& line : summary_.Lines(job_)) Say(line);
     return JudgeJob(job_);
   }
@@ -91,22 +92,27 @@ class Follower {
     return stream->Finish();
   }
 
+  bool IsSelftest() const { return job_.suite() == "selftest"; }
+
+  // The summary counts the points that a cancel ended, which can be most of them.
+  static bool IsTrouble(const v1::Outcome& outcome) {
+    return outcome.verdict() != v1::VERDICT_CANCELLED &&
+           (NeedsAttention(outcome) || HasFlag(outcome, "floor_not_judged"));
+  }
+
   void Write(const v1::WatchResponse& response) {
-    if (!only_trouble_ && session_.format() == Format::kTable && width_ > 0 &&
-        job_.points() > kMostRowsOnTerminal) {
+    if (!only_trouble_ && session_.format() == Format::kTable &&
+        (IsSelftest() || (width_ > 0 && job_.points() > kMostRowsOnTerminal))) {
       only_trouble_ = true;
       Say(
-          fmt::format("{} points: showing only those that need attention; `benchctl results --job "
+          fmt::format("{}: showing only those that need attention; `benchctl results --job "
                       "{}` lists the rest",
-                      job_.points(), job_.id()));
+                      Counted(job_.points(), "point"), job_.id()));
     }
     for (const v1::Result& result : response.results()) {
       request_.set_after_sequence(result.sequence());
       summary_.Add(result);
-      if (!only_trouble_ || NeedsAttention(result.outcome()) ||
-          HasFlag(result.outcome(), "floor_not_judged")) {
-        writer_->Add(result);
-      }
+      if (!only_trouble_ || IsTrouble(result.outcome())) writer_->Add(result);
     }
     writer_->Flush();
   }

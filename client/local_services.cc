@@ -106,9 +106,9 @@ absl::StatusOr<std::unique_ptr<LocalServices>> LocalServices::Open(
 
 absl::Status LocalServices::AwaitWorker() {
   if (!worker_) RETURN_IF_ERROR(StartWorker());
-  if (worker_->output.valid()) RETURN_IF_ERROR(AwaitReady(*worker_));
+  absl::Status ready = worker_->output.valid() ? AwaitReady(*worker_) : absl::OkStatus();
   turn_.reset();
-  return absl::OkStatus();
+  return ready;
 }
 
 absl::Status LocalServices::StartWorker() {

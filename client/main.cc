@@ -122,36 +122,28 @@ absl::StatusOr<ExitCode> RunCommandLine(int argc, char** argv) {
   }
 
   const auto usage = std::ranges::find(usages, parser.get_name(), &Usage::name);
-  ASSIGN_OR_RETURN(Settings settings, common.Resolve());
-  if (settings.format == Format::kJunit && !usage->writes_junit) {
-    return absl::InvalidArgumentError("--format junit is for submit and watch");
-  }
+  ASSIGN_OR_RETURN(Settings settings, common.Resolve(*usage));
   Session session(std::move(settings));
   return commands[usage - usages.begin()]->Run(session);
+}
+
+ExitCode RunAndReport(int argc, char** argv) {
+  const absl::StatusOr<ExitCode> code = RunCommandLine(argc, argv);
+  const bool is_written = std::cout.flush().good();
+  if (!code.ok()) {
+    Say("benchctl: " + std::string(code.status().message()));
+    return ExitCodeFor(code.status());
+  }
+  if (is_written) return *code;
+  Say("benchctl: cannot write to standard output; is the disk full?");
+  return *code == ExitCode::kEvidence ? *code : ExitCode::kUsage;
 }
 
 }  // namespace
 }  // namespace fleetmark
 
-// See OpenChannel.
-[[noreturn]] static void Leave(fleetmark::ExitCode code) {
-  std::quick_exit(static_cast<int>(code));
-}
-
 int main(int argc, char** argv) {
   // gRPC would log each failed handshake, which the command's own error already explains.
   setenv("GRPC_VERBOSITY", "NONE", /*replace=*/0);
-  const absl::StatusOr<fleetmark::ExitCode> code = fleetmark::RunCommandLine(argc, argv);
-  const bool is_written = std::cout.flush().good();
-  if (!code.ok()) {
-    fleetmark::Say("benchctl: " + std::string(code.status().message()));
-    Leave(fleetmark::ExitCodeFor(code.status()));
-  }
-  if (!is_written) {
-    fleetmark::Say("benchctl: cannot write to standard output; is the disk full?");
-    if (*code != fleetmark::ExitCode::kEvidence) {
-      Leave(fleetmark::ExitCode::kUsage);
-    }
-  }
-  Leave(*code);
+  std::quick_exit(static_cast<int>(fleetmark::RunAndReport(argc, argv)));  // See OpenChannel.
 }

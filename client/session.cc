@@ -6,6 +6,7 @@
 #include <array>
 #include <chrono>
 #include <cstdlib>
+#include <filesystem>
 #include <iostream>
 
 #include "absl/time/clock.h"
@@ -94,8 +95,9 @@ absl::Status Session::ConnectWithWorker(Backends needed) {
 }
 
 bool Session::Reconnect(absl::Duration patience) {
-  if (local_ == nullptr)
+  if (local_ == nullptr) {
     return channel_->WaitForConnected(absl::ToChronoTime(absl::Now() + patience));
+  }
   // Nobody else will start a private coordinator again, but one that keeps dying is given up.
   constexpr int kMostRestarts = 3;
   if (++local_restarts_ <= kMostRestarts && Open(/*with_worker=*/true).ok() &&
@@ -109,6 +111,13 @@ bool Session::Reconnect(absl::Duration patience) {
 absl::Status Session::Open(bool with_worker) {
   Connection connection;
   if (settings_.database) {
+    if (std::error_code error; settings_.database_must_exist &&
+                               !std::filesystem::exists(*settings_.database, error) && !error) {
+      return absl::NotFoundError(
+          fmt::format("--db {} does not exist; check its name, or start a history there with "
+                      "submit or import",
+                      Quoted(settings_.database->string())));
+    }
     std::vector<std::string> worker_flags;
     if (native_suffices_) worker_flags.emplace_back("--native-suffices");
     for (const std::string& folder : settings_.kernel_dirs) {
@@ -130,13 +139,23 @@ absl::Status Session::Open(bool with_worker) {
 }
 
 absl::Status Session::Explain(const grpc::Status& status) const {
-  const std::string& message = status.error_message();
+  if (status.ok()) return absl::OkStatus();
+  const absl::Status as_sent = FromGrpcStatus(status);
+  const bool is_silent = status.error_message().empty();
+  const std::string message =
+      is_silent ? absl::StatusCodeToString(as_sent.code()) : status.error_message();
+  const std::string coordinator =
+      local_ != nullptr ? "the local coordinator" : "the coordinator at " + address_;
+  const std::string log = local_ != nullptr ? local_->coordinator_log().string() : "benchd's log";
   switch (status.error_code()) {
+    case grpc::CANCELLED:
+      return absl::UnavailableError(
+          fmt::format("{} broke off the call, as it does when it stops; try again, or see {}",
+                      coordinator, log));
     case grpc::UNAVAILABLE:
       if (local_ != nullptr) {
-        return absl::UnavailableError(fmt::format("the local coordinator failed ({}); see {}",
-                                                  ConnectionFault(message),
-                                                  local_->coordinator_log().string()));
+        return absl::UnavailableError(
+            fmt::format("{} failed ({}); see {}", coordinator, ConnectionFault(message), log));
       }
       return absl::UnavailableError(fmt::format(
           "cannot reach a coordinator at {} ({}); check that benchd runs there and that both "
@@ -151,8 +170,15 @@ absl::Status Session::Explain(const grpc::Status& status) const {
       return absl::UnimplementedError(
           fmt::format("the server at {} lacks this call; is it an older benchd?", address_));
     default:
-      return FromGrpcStatus(status);
+      break;
   }
+  // gRPC makes this refusal itself, before any code of ours can word it.
+  if (message == "Server Threadpool Exhausted") {
+    return absl::ResourceExhaustedError(
+        coordinator + " is at its limit of analyses, imports and backups at once; try again later");
+  }
+  if (!is_silent && !absl::IsUnknown(as_sent) && !absl::IsInternal(as_sent)) return as_sent;
+  return absl::InternalError(fmt::format("{} failed ({}); see {}", coordinator, message, log));
 }
 
 }  // namespace fleetmark

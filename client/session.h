@@ -49,7 +49,8 @@ class Session {
   // After a call found the coordinator gone: whether it is back within `patience`.
   bool Reconnect(absl::Duration patience);
 
-  // The status of a call, with what to do when the coordinator is gone or refuses the caller.
+  // The status of a call, with what to do when the coordinator is gone, fails or refuses the
+  // caller. It is never CANCELLED, which stands for the user's own Ctrl-C.
   absl::Status Explain(const grpc::Status& status) const;
 
   // Connects and makes one call: Call(&v1::Jobs::Stub::Cancel, request).

@@ -50,9 +50,12 @@ std::vector<Option> CommonOptions::Describe() {
   };
 }
 
-absl::StatusOr<Settings> CommonOptions::Resolve() const {
+absl::StatusOr<Settings> CommonOptions::Resolve(const Usage& command) const {
   Settings settings{.connection = connection_, .kernel_dirs = kernel_dirs_};
   ASSIGN_OR_RETURN(settings.format, ParseFormat(format_));
+  if (settings.format == Format::kJunit && !command.writes_junit) {
+    return absl::InvalidArgumentError("--format junit is for submit and watch");
+  }
   if (server_ && (local_ || database_)) {
     return absl::InvalidArgumentError("give --server, or else --local or --db, but not both");
   }
@@ -61,6 +64,7 @@ absl::StatusOr<Settings> CommonOptions::Resolve() const {
   settings.connection.server = server_.value_or("");
   if (database_) {
     settings.database = *database_;
+    settings.database_must_exist = !command.starts_history;
   } else if (local_) {
     ASSIGN_OR_RETURN(settings.database, DefaultDatabase());
   }

@@ -17,6 +17,8 @@ struct Settings {
   Format format = Format::kTable;
   // The history of a private coordinator. Absent when calling a server.
   std::optional<std::filesystem::path> database;
+  // Whether it is a mistake that no such file exists.
+  bool database_must_exist = false;
   ConnectionOptions connection;
   // For a private coordinator's worker.
   std::vector<std::string> kernel_dirs;
@@ -27,7 +29,7 @@ class CommonOptions {
   // The options point into this object.
   std::vector<Option> Describe();
 
-  absl::StatusOr<Settings> Resolve() const;
+  absl::StatusOr<Settings> Resolve(const Usage& command) const;
 
  private:
   std::optional<std::string> server_;

@@ -5,7 +5,6 @@
 
 #include "client/analysis_call.h"
 #include "client/commands/all.h"
-#include "client/output/layout.h"
 #include "common/enum_word.h"
 #include "common/sizes.h"
 #include "common/text.h"
@@ -111,8 +110,8 @@ class ChangesCommand : public Command {
 
   absl::StatusOr<ExitCode> Run(Session& session) override {
     v1::FindChangesRequest request;
-    request.set_before(ValidUtf8(before_));
-    request.set_after(ValidUtf8(after_));
+    request.set_before(before_);
+    request.set_after(after_);
     ASSIGN_OR_RETURN(const v1::FindChangesResponse reply,
                      CallAnalysis(session, &v1::Analysis::Stub::FindChanges, request));
     if (summary_) {

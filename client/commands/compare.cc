@@ -4,10 +4,8 @@
 #include "absl/strings/str_join.h"
 #include "client/analysis_call.h"
 #include "client/commands/all.h"
-#include "client/output/layout.h"
 #include "common/enum_word.h"
 #include "common/sizes.h"
-#include "common/text.h"
 
 namespace fleetmark {
 namespace {
@@ -107,8 +105,8 @@ class CompareCommand : public Command {
 
   absl::StatusOr<ExitCode> Run(Session& session) override {
     v1::CompareRequest request;
-    request.set_a(ValidUtf8(a_));
-    request.set_b(ValidUtf8(b_));
+    request.set_a(a_);
+    request.set_b(b_);
     ASSIGN_OR_RETURN(const v1::CompareResponse reply,
                      CallAnalysis(session, &v1::Analysis::Stub::Compare, request));
     const auto name = [](const std::string& model) {

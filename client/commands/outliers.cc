@@ -5,7 +5,6 @@
 #include "client/analysis_call.h"
 #include "client/arguments.h"
 #include "client/commands/all.h"
-#include "client/output/layout.h"
 #include "common/enum_word.h"
 #include "common/sizes.h"
 #include "common/text.h"
@@ -61,7 +60,7 @@ class OutliersCommand : public Command {
 
   absl::StatusOr<ExitCode> Run(Session& session) override {
     v1::FindOutliersRequest request;
-    request.set_selector(ValidUtf8(JoinSelector(words_)));
+    request.set_selector(JoinSelector(words_));
     request.set_include_all(all_);
     ASSIGN_OR_RETURN(const v1::FindOutliersResponse reply,
                      CallAnalysis(session, &v1::Analysis::Stub::FindOutliers, request));

@@ -5,7 +5,6 @@
 #include "absl/time/time.h"
 #include "client/commands/all.h"
 #include "client/follow.h"
-#include "client/local_services.h"
 #include "client/request/submit_options.h"
 #include "client/session.h"
 #include "common/hostlist.h"
@@ -31,8 +30,9 @@ absl::Status AimAtThisMachine(v1::SubmitRequest& request) {
 Session::Backends BackendsOf(const v1::SubmitRequest& request) {
   for (const v1::PointSet& set : request.point_sets()) {
     for (const std::string& backend : set.backends()) {
-      if (backend != "cpu" && backend != "cuda" && backend != "hip")
+      if (backend != "cpu" && backend != "cuda" && backend != "hip") {
         return Session::Backends::kEvery;
+      }
     }
   }
   return Session::Backends::kNative;
@@ -64,7 +64,8 @@ class SubmitCommand : public Command {
              "benchctl submit --kernel gemm --node a100-1 --precision f32,bf16 --sizes 512..8192",
              "benchctl submit --suite quick --node 'gpu[001-064]' --expect-devices 8",
              "benchctl submit --kernel sgemm --sizes 8192 --duration 10m --label rack=7"},
-            /*writes_junit=*/true};
+            /*writes_junit=*/true,
+            /*starts_history=*/true};
   }
 
   absl::StatusOr<ExitCode> Run(Session& session) override {

@@ -150,12 +150,23 @@ TEST_F(CommandTest, TheQuickSuitePassesOnACpuThoughItHasNoHostLink) {
               testing::UnorderedElementsAre("ok", "ok", "unsupported", "unsupported"));
 }
 
-TEST_F(CommandTest, TheSelftestEndsInAMatrix) {
-  const Finished job = cluster_.Benchctl(
-      {"submit", "--suite", "selftest", "--kernel", "scan,h2d", "--backend", "cpu"});
+TEST_F(CommandTest, TheSelftestShowsPeopleOnlyItsMatrixAndProgramsEveryRow) {
+  const Finished job = cluster_.Benchctl({"submit", "--suite", "selftest", "--kernel", "scan,h2d"});
   EXPECT_EQ(job.status, 0) << job;
-  EXPECT_THAT(job.out,
-              AllOf(ContainsRegex("\nh2d +unsupported"), ContainsRegex("\nscan +i32 +pass")));
+  EXPECT_THAT(job.out, AllOf(StartsWith("\nKERNEL"), ContainsRegex("\nh2d +unsupported"),
+                             ContainsRegex("\nscan +i32 +pass")));
+  EXPECT_THAT(cluster_.Benchctl({"watch", "1", "--format", "csv"}).Column("verdict"),
+              AllOf(testing::Contains("ok"), testing::Contains("unsupported")));
+}
+
+TEST_F(CommandTest, TheSelftestShowsItsFailures) {
+  cluster_.StartWorker("n2", {"--kernel-dir", kFaultyKernels});
+  const Finished job =
+      cluster_.Benchctl({"submit", "--suite", "selftest", "--node", "n2", "--kernel", "faulty",
+                         "--variant", "one_wrong", "--sizes", "1001,1002"});
+  EXPECT_EQ(job.status, 1) << job;
+  EXPECT_THAT(job.out, AllOf(ContainsRegex("1001 +wrong"), testing::Not(HasSubstr(" ok")),
+                             HasSubstr("fail (1 of 2)")));
 }
 
 TEST_F(CommandTest, ASweepEndsWithHostlistsAndARetiredNodeStaysOut) {

@@ -34,9 +34,10 @@ class LocalTest : public testing::Test {
     return found;
   }
 
-  Running& StartLongJob() {
-    Running& job = cluster_.Start("benchctl", {"--local", "submit", "--kernel", "saxpy", "--sizes",
-                                               "100", "--duration", "10m", "--format", "csv"});
+  Running& StartLongJob(Arguments arguments = {}) {
+    arguments.insert(arguments.end(), {"--local", "submit", "--kernel", "saxpy", "--sizes", "100",
+                                       "--duration", "10m", "--format", "csv"});
+    Running& job = cluster_.Start("benchctl", arguments);
     EXPECT_TRUE(job.AwaitText("job 1:"));
     return job;
   }
@@ -59,6 +60,34 @@ TEST_F(LocalTest, AQueryStartsNoWorker) {
     if (file.path().extension() == ".log") logs.push_back(file.path().filename());
   }
   EXPECT_THAT(logs, ElementsAre("benchd.log"));
+}
+
+TEST_F(LocalTest, OnlySubmitAndImportStartAHistoryThatIsNamed) {
+  const std::string typo = cluster_.folder() / "new/typo.db";
+  for (Arguments arguments :
+       std::vector<Arguments>{{"results"},
+                              {"jobs"},
+                              {"nodes"},
+                              {"kernels"},
+                              {"outliers"},
+                              {"show", "1"},
+                              {"watch", "1"},
+                              {"cancel", "1"},
+                              {"exclude", "1"},
+                              {"retire", "n1"},
+                              {"token", "list"},
+                              {"compare", "a", "b"},
+                              {"changes", "a", "b"},
+                              {"backup", cluster_.folder() / "copy"},
+                              {"report", "-o", cluster_.folder() / "r.html"}}) {
+    arguments.insert(arguments.end(), {"--db", typo});
+    const Finished refused = cluster_.Benchctl(arguments);
+    EXPECT_EQ(refused.status, 2) << refused;
+    EXPECT_THAT(refused.err, HasSubstr("typo.db\" does not exist"));
+  }
+  EXPECT_FALSE(std::filesystem::exists(cluster_.folder() / "new"));
+  EXPECT_EQ(cluster_.Benchctl(SmallJob({"--db", typo})).status, 0);
+  EXPECT_EQ(cluster_.Benchctl({"results", "--db", typo}).status, 0);
 }
 
 TEST_F(LocalTest, CommandsThatStartTogetherShareOneCoordinator) {
@@ -102,6 +131,34 @@ TEST_F(LocalTest, ACoordinatorThatDiesIsStartedAgain) {
   ASSERT_TRUE(Eventually([&] { return !IsAlive(first) && Services().contains("benchd"); }));
   EXPECT_EQ(cluster_.Benchctl({"--local", "cancel", "1"}).status, 0);
   EXPECT_THAT(job.Wait().Column("verdict"), ElementsAre("cancelled"));
+}
+
+TEST_F(LocalTest, AWorkerThatCannotStartAgainHoldsUpNoCommand) {
+  const std::string kernels = cluster_.folder() / "kernels";
+  std::filesystem::create_directory(kernels);
+  const Running& job = StartLongJob({"--kernel-dir", kernels});
+  std::filesystem::remove(kernels);
+  const pid_t first = Services().at("benchd");
+  kill(first, SIGKILL);
+  ASSERT_TRUE(Eventually([&] { return !IsAlive(first) && Services().contains("benchd"); }));
+  EXPECT_EQ(cluster_.Benchctl({"--local", "cancel", "1"}).status, 0);
+  EXPECT_EQ(job.Stop(SIGINT).status, 4);
+}
+
+TEST_F(LocalTest, CtrlCDuringABackupSaysSoAndLeavesNoFile) {
+  const Running& job = StartLongJob();
+  const pid_t coordinator = Services().at("benchd");
+  kill(coordinator, SIGSTOP);
+  const ScratchFolder copies;
+  const Running& backup = cluster_.Start("benchctl", {"--local", "backup", copies / "copy.db"});
+  EXPECT_TRUE(Eventually([&] { return !std::filesystem::is_empty(copies.path()); }));
+  backup.Signal(SIGINT);
+  const Finished interrupted = backup.Wait();
+  kill(coordinator, SIGCONT);
+  EXPECT_EQ(interrupted.status, 4);
+  EXPECT_THAT(interrupted.err, HasSubstr("copy.db was not written"));
+  EXPECT_TRUE(std::filesystem::is_empty(copies.path()));
+  job.Stop(SIGINT);
 }
 
 TEST_F(LocalTest, AFileThatIsNoHistoryIsNamedAndLeftAlone) {
