@@ -20,6 +20,8 @@ namespace {
 // A picosecond to thirty years, so that every ratio of two times is finite.
 constexpr double kLeastMedianS = 1e-12;
 constexpr double kMostMedianS = 1e9;
+// Twice what is kept of a worker's.
+constexpr std::size_t kMostImportedFlags = 64;
 // The end of the year 9999, where RFC 3339 ends.
 constexpr std::int64_t kLastSecond = 253'402'300'799;
 
@@ -66,6 +68,7 @@ absl::Status CheckImportedCounts(const v1::Result& result) {
     return absl::OutOfRangeError(fmt::format("{} {} are past the limit of {}", count, what, limit));
   };
   RETURN_IF_ERROR(within(result.labels().size(), kMaxLabels, "labels"));
+  RETURN_IF_ERROR(within(result.outcome().flags_size(), kMostImportedFlags, "flags"));
   RETURN_IF_ERROR(within(result.outcome().timing().samples_s_size(), kMaxSamples, "samples"));
   RETURN_IF_ERROR(within(result.outcome().soak().rounds_size(), kMaxSoakRounds, "soak rounds"));
   return within(result.ByteSizeLong(), kMaxImportedResultBytes, "bytes of one result");

@@ -37,9 +37,10 @@ TEST(ImportLimits, EachIsNamed) {
            {OwnJsonWith(SamplesJson(kMaxSamples + 1)), "100000"},
            {OwnJsonWith(R"("soak": {"rounds": [{})" + Repeated(",{}", kMaxSoakRounds) + "]}"),
             "5000"},
-           {OwnJsonWith(R"("flags": ["")" + Repeated(",\"" + std::string(500, 'f') + "\"", 5000) +
-                        "]"),
+           {OwnJsonWith(R"("sensors": {"throttle_reasons": ["")" +
+                        Repeated(",\"" + std::string(500, 'r') + "\"", 5000) + "]}"),
             "2097152"},
+           {"node,kernel,size,median_s,flags\nn,dot,8,1," + Repeated("f ", 65), "64"},
            {"node,kernel,size,median_s,reason\nn,dot,8,1," + long_word, "8192 bytes"},
            {R"({"benchmarks": [{"real_time": 1, "name": ")" + long_word + "\"}]}", "512 bytes"},
            {"Implementation: " + long_word + "\nFunction MB/s Min Max Average\nCopy 1 1 1 1",
