@@ -51,7 +51,13 @@ class Tab {
 
   /** With white space squeezed. @param {string} selector */
   async texts(selector) {
-    const texts = await this.page.locator(selector).allInnerTexts();
+    const texts = await this.page.locator(selector).evaluateAll((elements) =>
+      elements.map((element) => {
+        // A card has no text until some later frame finds it on the screen.
+        element.closest(".node")?.style.setProperty("content-visibility", "visible");
+        return element.innerText;
+      }),
+    );
     return texts.map((text) => text.replace(/\s+/g, " ").trim());
   }
 

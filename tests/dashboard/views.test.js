@@ -145,6 +145,7 @@ describe("the dashboard", () => {
     await tab.after(() => tab.page.getByRole("link", { name: id, exact: true }).click());
     const worker = await cluster.startWorker("live");
     await tab.page.locator("tbody .badge.ok").waitFor();
+    await tab.page.locator(".facts", { hasText: "done" }).waitFor();
     await shows(".facts", /State done Points 1 of 1/);
 
     await (worker.kill() && once(worker, "exit"));
