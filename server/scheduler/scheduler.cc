@@ -55,7 +55,7 @@ Scheduler::Scheduler(SavedState saved, const SchedulerOptions& options, Instant 
 absl::StatusOr<v1::SubmitResponse> Scheduler::Submit(Step& step, const v1::SubmitRequest& request,
                                                      const std::string& submitter) {
   ASSIGN_OR_RETURN(JobPlan plan, PlanJob(fleet_, request, point_lists_));
-  RETURN_IF_ERROR(CheckRoomFor(plan.points));
+  RETURN_IF_ERROR(CheckRoomFor(plan));
 
   v1::Job record;
   record.set_state(v1::Job::STATE_QUEUED);
@@ -91,9 +91,17 @@ Scheduler::Backlog Scheduler::OpenWork() const {
   return open;
 }
 
-absl::Status Scheduler::CheckRoomFor(std::uint64_t points) const {
+absl::Status Scheduler::CheckRoomFor(const JobPlan& plan) const {
+  size_t awaited = plan.awaited.size();
+  for (const auto& [id, job] : book_.jobs()) awaited += job.awaited.size();
+  if (!plan.awaited.empty() && awaited > kMaxAwaitedNodes) {
+    return absl::OutOfRangeError(
+        absl::StrCat("the queue is at its limit of ", kMaxAwaitedNodes,
+                     " absent nodes to wait for; cancel some jobs, or retire those nodes"));
+  }
   const Backlog open = OpenWork();
-  if (open.jobs < kMaxOpenJobs && open.points + points <= kMaxOpenPoints) return absl::OkStatus();
+  if (open.jobs < kMaxOpenJobs && open.points + plan.points <= kMaxOpenPoints)
+    return absl::OkStatus();
   return absl::OutOfRangeError(absl::StrCat("the queue is at its limit of ", kMaxOpenJobs,
                                             " jobs or ", kMaxOpenPoints,
                                             " points; wait for some jobs to end, or cancel them"));

@@ -11,6 +11,7 @@
 #include "absl/status/statusor.h"
 #include "server/scheduler/fleet.h"
 #include "server/scheduler/job_book.h"
+#include "server/scheduler/planner.h"
 #include "server/scheduler/step.h"
 #include "server/scheduler/task_queue.h"
 
@@ -66,7 +67,7 @@ class Scheduler {
   void StopAwaiting(Step& step, OpenJob& job, const std::string& node,
                     std::optional<v1::Verdict> verdict = {}, const std::string& reason = "");
   void HangUp(Step& step, SessionId session, absl::Status reason);
-  absl::Status CheckRoomFor(std::uint64_t points) const;
+  absl::Status CheckRoomFor(const JobPlan& plan) const;
 
   const absl::Duration lease_;
   Fleet fleet_;

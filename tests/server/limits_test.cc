@@ -74,6 +74,17 @@ TEST_F(QueueLimitsTest, ThePointsOfOpenJobsAreAddedUp) {
       IsError(absl::StatusCode::kOutOfRange, absl::StrCat(kMaxOpenPoints, " points")));
 }
 
+TEST_F(QueueLimitsTest, AbsentNodesAreAddedUpAndLeaveRoomForPresentOnes) {
+  const std::string scan = " wait_s: 60 point_sets { kernels: 'scan' }";
+  for (size_t nodes = 0; nodes < kMaxAwaitedNodes; nodes += kMaxHostlistNodes) {
+    Submit(absl::StrCat("target { nodes: 'away[1-", kMaxHostlistNodes, "]' }", scan));
+  }
+  EXPECT_THAT(TrySubmit("target { nodes: 'away' }" + scan).status(),
+              IsPastLimitOf(kMaxAwaitedNodes));
+  Attach({});
+  EXPECT_TRUE(TrySubmit("target { nodes: 'n1' }" + scan).ok());
+}
+
 using WorkerLimitsTest = SchedulerRig;
 
 TEST_F(WorkerLimitsTest, OneWorkerTooManyForANodeIsTurnedAway) {
