@@ -137,13 +137,14 @@ void Coordinator::Run() {
     }
     lock.unlock();
 
-    if (!TakeStep(events, pending) && !stopping) absl::SleepFor(kPauseAfterFailure);
+    if (!TakeStep(std::move(events), pending) && !stopping) absl::SleepFor(kPauseAfterFailure);
   }
   for (PendingSubmission& one : pending) one.submission.done(StoppingError());
+  courier_.reset();
   CloseStreams(StoppingError());
 }
 
-bool Coordinator::TakeStep(std::deque<Event>& events, std::vector<PendingSubmission>& submissions) {
+bool Coordinator::TakeStep(std::deque<Event> events, std::vector<PendingSubmission>& submissions) {
   const Instant start = Now();
   absl::StatusOr<Outbox> outbox = ledger_->Advance(start, [&](Turn& turn) {
     for (Event& event : events) event.status = event.change(turn);
@@ -163,13 +164,9 @@ bool Coordinator::TakeStep(std::deque<Event>& events, std::vector<PendingSubmiss
   if (stored.ok() && !outbox->changed_jobs.empty() && std::exchange(failing_, false)) {
     spdlog::info("storing works again");
   }
-  if (stored.ok()) {
-    Deliver(*std::move(outbox));
-  } else {
-    // Workers keep what has not been acknowledged, and send it again when they reconnect.
-    CloseStreams(absl::UnavailableError(stored.message()));
-  }
-  for (Event& event : events) event.done(stored.ok() ? event.status : stored);
+  courier_->Post([this, outbox = std::move(outbox), events = std::move(events)]() mutable {
+    Reply(outbox, events);
+  });
   std::erase_if(submissions, [&](PendingSubmission& pending) {
     if (!stored.ok()) pending.reply = stored;
     if (pending.reply) pending.submission.done(*pending.reply);
@@ -195,7 +192,17 @@ void Coordinator::Try(Turn& turn, PendingSubmission& pending) {
   }
 }
 
-void Coordinator::Deliver(Outbox outbox) {
+void Coordinator::Reply(absl::StatusOr<Outbox>& outbox, std::deque<Event>& events) {
+  if (outbox.ok()) {
+    Deliver(*outbox);
+  } else {
+    // Workers keep what has not been acknowledged, and send it again when they reconnect.
+    CloseStreams(absl::UnavailableError(outbox.status().message()));
+  }
+  for (Event& event : events) event.done(outbox.ok() ? event.status : outbox.status());
+}
+
+void Coordinator::Deliver(Outbox& outbox) {
   // Streams and followers are called without the lock, because they call back.
   const auto stream_of = [&](SessionId session) {
     const std::lock_guard lock(mutex_);

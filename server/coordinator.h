@@ -1,4 +1,4 @@
-// The one thread that drives the scheduler.
+// The thread that drives the scheduler, and the one that sends its replies.
 #pragma once
 
 #include <condition_variable>
@@ -16,6 +16,7 @@
 
 #include "absl/status/statusor.h"
 #include "server/ledger.h"
+#include "server/thread_pool.h"
 
 namespace fleetmark {
 
@@ -38,7 +39,7 @@ class JobFollower {
 // Whatever arrives during one commit goes into the next together, so a busy fleet shares its disk
 // flushes and a quiet one waits for nothing. Replies are made only after the commit.
 //
-// Safe to call from any thread, and no call blocks. Callbacks run on the coordinator's thread.
+// Safe to call from any thread, and no call blocks. Callbacks run on the coordinator's threads.
 class Coordinator {
  public:
   struct Options {
@@ -102,9 +103,10 @@ class Coordinator {
   Instant Now() const;
   void Run();
   // Returns whether the step was stored.
-  bool TakeStep(std::deque<Event>& events, std::vector<PendingSubmission>& submissions);
+  bool TakeStep(std::deque<Event> events, std::vector<PendingSubmission>& submissions);
   static void Try(Turn& turn, PendingSubmission& pending);
-  void Deliver(Outbox outbox);
+  void Reply(absl::StatusOr<Outbox>& outbox, std::deque<Event>& events);
+  void Deliver(Outbox& outbox);
   void CloseStreams(const absl::Status& reason);
 
   const Options options_;
@@ -122,6 +124,8 @@ class Coordinator {
   SessionId last_session_ = 0;
   std::map<SessionId, std::shared_ptr<WorkerStream>> streams_;
   std::set<std::pair<std::uint64_t, std::shared_ptr<JobFollower>>> followers_;
+  // Replies to each step, in order, while the next one runs.
+  std::optional<ThreadPool> courier_{std::in_place, 1};
   std::thread thread_;
 };
 

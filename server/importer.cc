@@ -145,7 +145,7 @@ class HiddenImport {
     CountIntoJob(result, job);
     result.set_job(job.id());
     result.set_sequence(job.results());
-    return InsertResult(db, std::move(result)).status();
+    return InsertResult(db, result).status();
   }
 
   Store& store_;

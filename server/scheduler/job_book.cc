@@ -70,7 +70,7 @@ OpenJob* JobBook::Find(std::uint64_t id) {
   return job == jobs_.end() ? nullptr : &job->second;
 }
 
-void JobBook::Record(Step& step, OpenJob& job, int point_set, v1::Result result,
+void JobBook::Record(Step& step, OpenJob& job, int point_set, v1::Result& result,
                      std::uint64_t point, const std::string& token) {
   v1::Job& record = job.record;
   record.set_results(record.results() + 1);
@@ -85,7 +85,7 @@ void JobBook::Record(Step& step, OpenJob& job, int point_set, v1::Result result,
   result.set_tag(record.tag());
   result.set_expect_devices(job.request.target().expect_devices());
   result.set_source(kOwnSource);
-  step.journal.AddResult(std::move(result), point, token);
+  step.journal.AddResult(result, point, token);
   NoteChanged(job);
 }
 

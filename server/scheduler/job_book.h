@@ -31,7 +31,7 @@ class JobBook {
 
   // Completes a result that has its node, labels, device, point and outcome, judges it by its set's
   // floors, and stores it. `point` and `token` are as in Journal::AddResult.
-  void Record(Step& step, OpenJob& job, int point_set, v1::Result result, std::uint64_t point,
+  void Record(Step& step, OpenJob& job, int point_set, v1::Result& result, std::uint64_t point,
               const std::string& token);
 
   void NoteStarted(OpenJob& job);

@@ -48,7 +48,8 @@ class Journal {
   virtual void RemoveTask(std::uint64_t task) = 0;
 
   // `point` is 0 for one that was never queued, and `token` is empty unless a worker reported it.
-  virtual void AddResult(v1::Result result, std::uint64_t point, const std::string& token) = 0;
+  // `result` is used up.
+  virtual void AddResult(v1::Result& result, std::uint64_t point, const std::string& token) = 0;
   // Whether that attempt's report of the point is stored.
   virtual bool HasResult(std::uint64_t point, const std::string& token) = 0;
 };

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "common/hostlist.h"
 #include "common/limits.h"
@@ -37,7 +38,10 @@ void ScrubText(google::protobuf::Message& message, const ProtoField* field) {
   const google::protobuf::Reflection& fields = *message.GetReflection();
   const size_t most = MostBytesOf(*field);
   if (!field->is_repeated()) {
-    return fields.SetString(&message, field, ValidUtf8(fields.GetString(message, field), most));
+    std::string unused;
+    const std::string& text = fields.GetStringReference(message, field, &unused);
+    if (text.size() <= most && std::ranges::all_of(text, absl::ascii_isprint)) return;
+    return fields.SetString(&message, field, ValidUtf8(text, most));
   }
   while (fields.FieldSize(message, field) > kMostListedWords) fields.RemoveLast(&message, field);
   for (int i = 0; i < fields.FieldSize(message, field); ++i) {
@@ -148,6 +152,7 @@ absl::StatusOr<Enrolment> Enrol(v1::Registration registration) {
 }
 
 void Sanitize(v1::Report& report) {
+  const bool is_large = report.ByteSizeLong() > kMaxReasonBytes;
   v1::Outcome& outcome = *report.mutable_outcome();
   if (const std::string fault = FindImpossibility(outcome); !fault.empty()) {
     outcome.Clear();
@@ -164,7 +169,7 @@ void Sanitize(v1::Report& report) {
   if (outcome.soak().ByteSizeLong() > kMaxSoakRounds * 256) outcome.mutable_soak()->clear_rounds();
   DeriveRates(outcome);
   // A copy gives back the memory of what was cut.
-  report = v1::Report(report);
+  if (is_large) report = v1::Report(report);
 }
 
 }  // namespace fleetmark

@@ -171,14 +171,14 @@ void Scheduler::Register(Step& step, SessionId session, Enrolment enrolment) {
   for (const std::uint64_t id : waiting) StopAwaiting(step, *book_.Find(id), node);
 }
 
-void Scheduler::Receive(Step& step, SessionId session, v1::WorkerMessage message) {
+void Scheduler::Receive(Step& step, SessionId session, v1::WorkerMessage& message) {
   const FleetWorker* worker = fleet_.FindWorker(session);
   if (worker == nullptr) return;
   fleet_.Hear(session, message, step.now.steady);
   for (const std::string& token : message.heartbeat().attempts()) {
     queue_.Renew(step, *worker, token);
   }
-  if (message.has_report()) queue_.Report(step, *worker, std::move(*message.mutable_report()));
+  if (message.has_report()) queue_.Report(step, *worker, *message.mutable_report());
   if (message.has_release()) queue_.Release(step, *worker, message.release().token());
   if (message.has_farewell()) {
     queue_.HandBack(step, *worker);
@@ -231,7 +231,7 @@ void Scheduler::StopAwaiting(Step& step, OpenJob& job, const std::string& node,
     result.set_node(node);
     result.mutable_outcome()->set_verdict(v1::VERDICT_SKIPPED);
     result.mutable_outcome()->set_reason(std::string(plan.status().message()));
-    return book_.Record(step, job, 0, std::move(result), 0, "");
+    return book_.Record(step, job, 0, result, 0, "");
   }
   for (PlannedTask& task : plan->tasks) {
     if (verdict) {

@@ -42,8 +42,8 @@ class Scheduler {
                                                       bool retired);
 
   void Register(Step& step, SessionId session, Enrolment enrolment);
-  // Takes a Heartbeat, a sanitised Report, a Release or a Farewell.
-  void Receive(Step& step, SessionId session, v1::WorkerMessage message);
+  // Takes a Heartbeat, a sanitised Report, a Release or a Farewell, and uses it up.
+  void Receive(Step& step, SessionId session, v1::WorkerMessage& message);
   void Disconnect(Step& step, SessionId session);
 
   // Acts on deadlines, starts tasks and saves jobs.

@@ -11,7 +11,7 @@ namespace {
 
 // A sweep starts over several steps, so that its messages are not all in memory at once and other
 // work gets in between.
-constexpr size_t kPointsStartedPerStep = 8192;
+constexpr size_t kPointsStartedPerStep = 2048;
 
 constexpr char kStale[] = "the attempt's lease has ended";
 
@@ -123,7 +123,7 @@ void TaskQueue::Renew(Step& step, const FleetWorker& worker, const std::string& 
   abort.set_reason(honoured ? "the job was cancelled" : kStale);
 }
 
-void TaskQueue::Report(Step& step, const FleetWorker& worker, v1::Report report) {
+void TaskQueue::Report(Step& step, const FleetWorker& worker, v1::Report& report) {
   v1::Acknowledgement& reply = *step.outbox.SendTo(worker.session).mutable_acknowledgement();
   reply.set_token(report.token());
   reply.set_point_id(report.point_id());
@@ -135,7 +135,7 @@ void TaskQueue::Report(Step& step, const FleetWorker& worker, v1::Report report)
   if (honoured && index < task->ended.size() && !task->ended[index]) {
     task->progress_due = step.now.steady + task->LongestSilence();
     SetDeadline(*task, step.now.steady + lease_);
-    EndPoint(step, *task, index, std::move(report));
+    EndPoint(step, *task, index, report);
   } else if (!step.journal.HasResult(report.point_id(), report.token())) {
     reply.set_refusal(honoured ? "the attempt has no such unfinished point" : kStale);
   }

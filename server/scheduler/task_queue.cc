@@ -2,6 +2,9 @@
 #include "server/scheduler/task_queue.h"
 
 #include <algorithm>
+#include <array>
+
+#include "google/protobuf/arena.h"
 
 namespace fleetmark {
 namespace {
@@ -127,12 +130,15 @@ void TaskQueue::SetDeadline(QueuedTask& task, absl::Time deadline) {
   if (deadline != absl::InfiniteFuture()) deadlines_.emplace(deadline, task.id);
 }
 
-void TaskQueue::EndPoint(Step& step, QueuedTask& task, size_t index, v1::Report report) {
+void TaskQueue::EndPoint(Step& step, QueuedTask& task, size_t index, v1::Report& report) {
   const stored::PointList::Item& item = task.item(index);
-  v1::Result result;
+  // Allocating and freeing a result's many small parts would take a tenth of this thread's time.
+  alignas(8) std::array<char, 4096> memory;
+  google::protobuf::Arena arena(memory.data(), memory.size());
+  v1::Result& result = *v1::Result::default_instance().New(&arena);
   result.set_node(task.record.node());
   *result.mutable_point() = item.point();
-  *result.mutable_outcome() = std::move(*report.mutable_outcome());
+  result.unsafe_arena_set_allocated_outcome(report.mutable_outcome());
 
   const v1::Device& planned = task.record.devices(item.device());
   const FleetWorker* worker = WorkerOf(task);
@@ -150,7 +156,7 @@ void TaskQueue::EndPoint(Step& step, QueuedTask& task, size_t index, v1::Report 
 
   task.ended[index] = true;
   --task.unfinished;
-  book_.Record(step, *task.job, item.point_set(), std::move(result),
+  book_.Record(step, *task.job, item.point_set(), result,
                task.id == 0 ? 0 : task.id * kMostTaskPoints + index, report.token());
 }
 
@@ -161,7 +167,7 @@ void TaskQueue::EndPoint(Step& step, QueuedTask& task, size_t index, v1::Verdict
   own.mutable_outcome()->set_reason(reason);
   // The coordinator fails a point only for want of a device.
   if (verdict == v1::VERDICT_FAILED) own.mutable_outcome()->add_flags("missing");
-  EndPoint(step, task, index, std::move(own));
+  EndPoint(step, task, index, own);
 }
 
 void TaskQueue::EndUnfinished(Step& step, QueuedTask& task, v1::Verdict verdict,

@@ -36,7 +36,7 @@ class TaskQueue {
 
   // The worker's messages.
   void Renew(Step& step, const FleetWorker& worker, const std::string& token);
-  void Report(Step& step, const FleetWorker& worker, v1::Report report);
+  void Report(Step& step, const FleetWorker& worker, v1::Report& report);
   void Release(Step& step, const FleetWorker& worker, const std::string& token);
   // Ends the worker's attempts that it does not list on a new stream.
   void ReleaseUnlisted(Step& step, const FleetWorker& worker);
@@ -70,7 +70,7 @@ class TaskQueue {
   // Frees the devices, and queues the unfinished points again if an attempt is left.
   void EndAttempt(Step& step, QueuedTask& task, const std::string& cause);
 
-  void EndPoint(Step& step, QueuedTask& task, size_t index, v1::Report report);
+  void EndPoint(Step& step, QueuedTask& task, size_t index, v1::Report& report);
   void EndPoint(Step& step, QueuedTask& task, size_t index, v1::Verdict verdict,
                 const std::string& reason);
   void EndUnfinished(Step& step, QueuedTask& task, v1::Verdict verdict, const std::string& reason);

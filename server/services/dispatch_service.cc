@@ -145,7 +145,7 @@ class AttachStream : public grpc::ServerBidiReactor<v1::WorkerBatch, v1::Coordin
           absl::StrCat("a message is past the limit of ", kMaxCatalogBytes, " bytes"));
     }
     return Change([session = session_, message = std::move(message)](Turn& turn) mutable {
-      turn.scheduler().Receive(turn.step(), session, std::move(message));
+      turn.scheduler().Receive(turn.step(), session, message);
     });
   }
 

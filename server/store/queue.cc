@@ -137,8 +137,8 @@ void QueueJournal::SaveAttempt(std::uint64_t task, const Attempt& attempt) {
 
 void QueueJournal::RemoveTask(std::uint64_t task) { Run("DELETE FROM tasks WHERE id = ?", task); }
 
-void QueueJournal::AddResult(v1::Result result, std::uint64_t point, const std::string& token) {
-  if (status_.ok()) status_ = InsertResult(db_, std::move(result), {point, token}).status();
+void QueueJournal::AddResult(v1::Result& result, std::uint64_t point, const std::string& token) {
+  if (status_.ok()) status_ = InsertResult(db_, result, {point, token}).status();
 }
 
 bool QueueJournal::HasResult(std::uint64_t point, const std::string& token) {

@@ -33,7 +33,7 @@ class QueueJournal : public Journal {
   std::uint64_t AddTask(const stored::Task& task, const std::string& points) override;
   void SaveAttempt(std::uint64_t task, const Attempt& attempt) override;
   void RemoveTask(std::uint64_t task) override;
-  void AddResult(v1::Result result, std::uint64_t point, const std::string& token) override;
+  void AddResult(v1::Result& result, std::uint64_t point, const std::string& token) override;
   bool HasResult(std::uint64_t point, const std::string& token) override;
 
  private:

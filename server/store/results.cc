@@ -53,7 +53,7 @@ size_t ReadResult(Query& row, v1::Result& result) {
   return row.Bytes(5).size() + row.Bytes(6).size();
 }
 
-absl::StatusOr<std::uint64_t> InsertResult(Database& db, v1::Result result,
+absl::StatusOr<std::uint64_t> InsertResult(Database& db, v1::Result& result,
                                            const ResultOrigin& origin) {
   const std::uint64_t job = result.job();
   const std::uint64_t sequence = result.sequence();

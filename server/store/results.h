@@ -17,8 +17,9 @@ struct ResultOrigin {
   std::string token;
 };
 
-// Stores a result whose job and sequence are set, and returns its id.
-absl::StatusOr<std::uint64_t> InsertResult(Database& db, v1::Result result,
+// Stores a result whose job and sequence are set, and returns its id. Those two and its raw samples
+// are taken out of it.
+absl::StatusOr<std::uint64_t> InsertResult(Database& db, v1::Result& result,
                                            const ResultOrigin& origin = {});
 
 // The start of a query on `results`, up to its WHERE, whose rows ReadResult understands.

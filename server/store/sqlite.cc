@@ -59,8 +59,8 @@ void Query::Note(int code) {
 }
 
 void Query::Bind(std::string_view text) {
-  Note(sqlite3_bind_text64(statement_, ++bound_, NeverNull(text), text.size(), SQLITE_TRANSIENT,
-                           SQLITE_UTF8));
+  Note(sqlite3_bind_text64(statement_, ++bound_, NeverNull(text), text.size(),
+                           values_outlast_ ? SQLITE_STATIC : SQLITE_TRANSIENT, SQLITE_UTF8));
 }
 
 void Query::Bind(double number) { Note(sqlite3_bind_double(statement_, ++bound_, number)); }
@@ -71,7 +71,12 @@ void Query::BindInteger(std::int64_t number) {
 
 void Query::Bind(Blob blob) {
   Note(sqlite3_bind_blob64(statement_, ++bound_, NeverNull(blob.bytes), blob.bytes.size(),
-                           SQLITE_TRANSIENT));
+                           values_outlast_ ? SQLITE_STATIC : SQLITE_TRANSIENT));
+}
+
+void Query::Bind(const google::protobuf::MessageLite& message) {
+  const std::string bytes = message.SerializeAsString();
+  Note(sqlite3_bind_blob64(statement_, ++bound_, bytes.data(), bytes.size(), SQLITE_TRANSIENT));
 }
 
 bool Query::Next() {

@@ -44,9 +44,7 @@ class Query {
   void Bind(Blob blob);
   void Bind(double number);
   void Bind(absl::Time time) { BindInteger(absl::ToUnixMicros(time)); }
-  void Bind(const google::protobuf::MessageLite& message) {
-    Bind(Blob{message.SerializeAsString()});
-  }
+  void Bind(const google::protobuf::MessageLite& message);
   void Bind(std::nullopt_t) { ++bound_; }
   template <typename T>
   requires std::integral<T> || std::is_enum_v<T>
@@ -83,6 +81,8 @@ class Query {
   Database& database_;
   sqlite3_stmt* statement_ = nullptr;
   int bound_ = 0;
+  // Then texts and blobs need no copy.
+  bool values_outlast_ = false;
   absl::Status status_;
 };
 
@@ -112,7 +112,10 @@ class Database {
   }
   template <typename... Values>
   absl::Status Run(std::string_view sql, const Values&... values) {
-    return Select(sql, values...).Finish();
+    Query query(*this, sql);
+    query.values_outlast_ = true;
+    (query.Bind(values), ...);
+    return query.Finish();
   }
   // The first column of the first row, or 0 if there is none.
   template <typename... Values>

@@ -50,7 +50,8 @@ class ResultListTest : public SchedulerRig {
         outcome.mutable_provenance()->set_toolkit(any({"12.4", "13.0"}));
         outcome.mutable_provenance()->set_build(any({"ab12", "12ab"}));
         outcome.mutable_timing()->mutable_samples_s()->Resize(samples_, 0.5);
-        result.set_id(*InsertResult(db, result));
+        v1::Result stored = result;
+        result.set_id(*InsertResult(db, stored));
       }
       return absl::OkStatus();
     }),

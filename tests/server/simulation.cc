@@ -140,7 +140,7 @@ class SimulatedRun {
     for (const std::string& token : message.heartbeat().attempts()) {
       if (fleet.FindWorker(session) != nullptr) seen.renewals.emplace_back(session, token);
     }
-    turn.scheduler().Receive(turn.step(), session, std::move(message));
+    turn.scheduler().Receive(turn.step(), session, message);
   }
 
   void ActAsUser(Turn& turn, Sightings& seen) {

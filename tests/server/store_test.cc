@@ -121,8 +121,8 @@ TEST_F(StoreTest, StoringNeedsNoTemporaryFile) {
       Store::Open(path_, {.flush = false, .vfs = "counting"}).value()->Write([](Database& db) {
         absl::Status status = AddJob(db);
         v1::Result result;
-        result.set_job(1);
         for (int i = 1; i <= 2000 && status.ok(); ++i) {
+          result.set_job(1);
           result.set_sequence(i);
           // Long keys make one insert split pages of many indexes, as in a large history.
           result.set_node(std::string(200, 'n') + std::to_string(i * 7 % 500));
