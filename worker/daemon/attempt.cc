@@ -31,6 +31,13 @@ absl::Duration PointDeadline(const v1::Task::Item& item) {
   return PointTimeout(item.options()) + absl::Seconds(soaks ? item.options().soak_s() : 0);
 }
 
+runner::Measurement BareVerdict(v1::Verdict verdict, const std::string& reason) {
+  runner::Measurement measurement;
+  measurement.mutable_outcome()->set_verdict(verdict);
+  measurement.mutable_outcome()->set_reason(reason);
+  return measurement;
+}
+
 // Items that run one after another, on devices that nothing else in the task uses.
 class Lane {
  public:
@@ -45,8 +52,9 @@ class Lane {
   void Add(const v1::Task::Item& item) {
     for (const std::string& id : {item.device(), item.point().peer()}) {
       if (id.empty() || inventory_.survey_ids.contains({id, item.point().backend()})) continue;
-      return Report(item, v1::VERDICT_FAILED,
-                    absl::StrCat(item.point().backend(), " no longer reaches the device ", id));
+      return Report(item, BareVerdict(v1::VERDICT_FAILED,
+                                      absl::StrCat(item.point().backend(),
+                                                   " no longer reaches the device ", id)));
     }
     items_.push_back(&item);
     devices_.insert(item.device());
@@ -98,55 +106,70 @@ class Lane {
     const runner::Order order = MakeOrder();
     ASSIGN_OR_RETURN(const std::unique_ptr<RunnerProcess> process,
                      RunnerProcess::Start(setup_, order, NarrowedToDevices()));
+    kept_ = 0;
     bool blocked = false;
     for (int left = order.batch().items_size(); left > 0;) {
       absl::StatusOr<runner::Event> event =
-          process->Next(PointDeadline(*items_.front()), cancellation_);
+          process->Next(PointDeadline(CurrentItem()), cancellation_);
       if (absl::IsCancelled(event.status())) return event.status();
       if (!event.ok()) {
-        Blame(event.status(), blocked);
+        Blame(event.status(), blocked, process->last_was_suspended());
         return absl::OkStatus();
       }
       blocked = event->blocked();
       if (!event->has_measurement()) continue;
-      Report(TakeItem(), event->measurement());
+      Settle(event->measurement(), process->last_was_suspended());
+      // Every point that the suspension touched is heard out first, since one may be wrong.
+      if (kept_ > 0 && !process->next_was_suspended()) return absl::OkStatus();
       left = event->measurement().last() ? 0 : left - 1;
     }
     process->AwaitExit();
     return absl::OkStatus();
   }
 
+  // Reports the current item, or keeps it for the next runner if a suspension has spoilt it.
+  void Settle(const runner::Measurement& measurement, bool suspended) {
+    const v1::Verdict verdict = measurement.outcome().verdict();
+    if (!suspended || verdict == v1::VERDICT_WRONG) return Report(TakeItem(), measurement);
+    if (++suspensions_[&CurrentItem()] < kRunnerTries) {
+      spdlog::warn("the worker was suspended during a point, which will run again");
+      ++kept_;
+      return;
+    }
+    if (verdict != v1::VERDICT_OK) return Report(TakeItem(), measurement);
+    Report(TakeItem(),
+           BareVerdict(v1::VERDICT_SKIPPED, absl::StrCat("the worker was suspended during each of ",
+                                                         kRunnerTries, " tries")));
+  }
+
   // Settles what the runner's end means for the point that it was on.
-  void Blame(const absl::Status& end, bool blocked) {
+  void Blame(const absl::Status& end, bool blocked, bool suspended) {
     if (absl::IsAborted(end) && ++interruptions_ < kRunnerTries) {
       return spdlog::warn("{}; starting another", std::string(end.message()));
     }
     if (!absl::IsDeadlineExceeded(end)) {
-      return Report(TakeItem(), v1::VERDICT_FAILED, std::string(end.message()));
+      return Settle(BareVerdict(v1::VERDICT_FAILED, std::string(end.message())), suspended);
     }
-    const std::string waited = DescribeDuration(PointDeadline(*items_.front()));
+    const std::string waited = DescribeDuration(PointDeadline(CurrentItem()));
     if (!blocked) {
-      return Report(TakeItem(), v1::VERDICT_TIMEOUT,
-                    absl::StrCat("no result within ", waited, "; --point-timeout allows longer"));
+      return Report(TakeItem(), BareVerdict(v1::VERDICT_TIMEOUT,
+                                            absl::StrCat("no result within ", waited,
+                                                         "; --point-timeout allows longer")));
     }
     while (!items_.empty()) {
-      Report(TakeItem(), v1::VERDICT_SKIPPED,
-             absl::StrCat("busy: another bench-runner held the device for ", waited));
+      Report(TakeItem(),
+             BareVerdict(v1::VERDICT_SKIPPED,
+                         absl::StrCat("busy: another bench-runner held the device for ", waited)));
     }
   }
 
+  const v1::Task::Item& CurrentItem() const { return *items_[kept_]; }
+
   const v1::Task::Item& TakeItem() {
-    const v1::Task::Item& item = *items_.front();
-    items_.pop_front();
+    const v1::Task::Item& item = CurrentItem();
+    items_.erase(items_.begin() + kept_);
     interruptions_ = 0;
     return item;
-  }
-
-  void Report(const v1::Task::Item& item, v1::Verdict verdict, const std::string& reason) const {
-    runner::Measurement measurement;
-    measurement.mutable_outcome()->set_verdict(verdict);
-    measurement.mutable_outcome()->set_reason(reason);
-    Report(item, measurement);
   }
 
   void Report(const v1::Task::Item& item, const runner::Measurement& measurement) const {
@@ -173,8 +196,11 @@ class Lane {
   const ReportSink& report_;
   std::deque<const v1::Task::Item*> items_;
   std::set<std::string> devices_;
-  // How many runners were stopped from outside while on the first item.
+  // How many runners were stopped from outside while on the current item.
   int interruptions_ = 0;
+  // How many items at the front this runner has passed, and the next must run again.
+  int kept_ = 0;
+  std::map<const v1::Task::Item*, int> suspensions_;
 };
 
 }  // namespace

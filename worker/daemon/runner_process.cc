@@ -3,12 +3,12 @@
 #include <google/protobuf/io/coded_stream.h>
 #include <poll.h>
 #include <spdlog/spdlog.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <chrono>
 #include <csignal>
 #include <cstdint>
 #include <utility>
@@ -58,25 +58,29 @@ absl::StatusOr<std::unique_ptr<RunnerProcess>> RunnerProcess::Start(const Runner
                          {STDERR_FILENO, output.write_end.get()},
                          {kEventDescriptor, events.write_end.get()}};
   options.new_session = true;
+  AwakeClock clock(setup.now);
   ASSIGN_OR_RETURN(Subprocess process, Subprocess::Start(options));
-  return std::unique_ptr<RunnerProcess>(new RunnerProcess(
-      std::move(process), std::move(events.read_end), std::move(output.read_end)));
+  return std::unique_ptr<RunnerProcess>(
+      new RunnerProcess(std::move(process), std::move(events.read_end), std::move(output.read_end),
+                        std::move(clock)));
 }
 
-RunnerProcess::RunnerProcess(Subprocess process, UniqueFd events, UniqueFd output)
-    : process_(std::move(process)), events_(std::move(events)), output_(std::move(output)) {}
+RunnerProcess::RunnerProcess(Subprocess process, UniqueFd events, UniqueFd output, AwakeClock clock)
+    : process_(std::move(process)),
+      events_(std::move(events)),
+      output_(std::move(output)),
+      clock_(std::move(clock)) {}
 
 absl::StatusOr<runner::Event> RunnerProcess::Next(absl::Duration timeout,
                                                   const Cancellation& cancellation) {
-  // The steady clock, because setting the date must not end a point.
-  const auto start = std::chrono::steady_clock::now();
+  const absl::Duration deadline = clock_.elapsed() + timeout;
   while (true) {
+    Tick();
     ASSIGN_OR_RETURN(std::optional<runner::Event> event, TakeEvent());
     if (event) return *std::move(event);
 
-    const absl::Duration left =
-        timeout - absl::FromChrono(std::chrono::steady_clock::now() - start);
-    const absl::Duration wait = std::clamp(left, absl::ZeroDuration(), absl::Hours(1));
+    const absl::Duration left = deadline - clock_.elapsed();
+    const absl::Duration wait = std::clamp(left, absl::ZeroDuration(), AwakeClock::kSlice);
     pollfd sources[] = {
         {cancellation.fd(), POLLIN}, {events_.get(), POLLIN}, {output_.get(), POLLIN}};
     poll(sources, std::size(sources),
@@ -92,7 +96,26 @@ absl::StatusOr<runner::Event> RunnerProcess::Next(absl::Duration timeout,
   }
 }
 
-void RunnerProcess::AwaitExit() const { process_.Wait(kExitPatience); }
+std::optional<ExitStatus> RunnerProcess::AwaitExit() {
+  const absl::Duration deadline = clock_.elapsed() + kExitPatience;
+  std::optional<ExitStatus> exit;
+  while (!exit && clock_.elapsed() < deadline) {
+    exit = process_.Wait(AwakeClock::kSlice);
+    Tick();
+  }
+  return exit;
+}
+
+void RunnerProcess::Tick() {
+  if (clock_.Tick()) {
+    // The runner may have been ahead of us, so the suspension can belong to any event that it has
+    // sent since, or to the one that it is working on.
+    int unread = 0;
+    ioctl(events_.get(), FIONREAD, &unread);
+    suspended_through_ = std::ssize(unparsed_) + unread;
+  }
+  last_was_suspended_ = next_was_suspended();
+}
 
 absl::StatusOr<std::optional<runner::Event>> RunnerProcess::TakeEvent() {
   google::protobuf::io::CodedInputStream input(reinterpret_cast<const uint8_t*>(unparsed_.data()),
@@ -106,6 +129,7 @@ absl::StatusOr<std::optional<runner::Event>> RunnerProcess::TakeEvent() {
     return absl::InternalError("the runner sent an unreadable message");
   }
   unparsed_.erase(0, start + size);
+  suspended_through_ -= static_cast<int64_t>(start + size);
   return event;
 }
 
@@ -118,7 +142,7 @@ void RunnerProcess::ReadOutput() {
 }
 
 absl::Status RunnerProcess::DescribeEnd() {
-  const std::optional<ExitStatus> exit = process_.Wait(kExitPatience);
+  const std::optional<ExitStatus> exit = AwaitExit();
   if (pollfd source{output_.get(), POLLIN}; poll(&source, 1, 0) > 0) ReadOutput();
   std::string message = absl::StrCat("the runner ", exit ? exit->Describe() : "closed its pipe");
   if (const std::string_view last_words = Trimmed(output_tail_); !last_words.empty()) {

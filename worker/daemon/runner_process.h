@@ -3,6 +3,8 @@
 #include <sys/eventfd.h>
 
 #include <atomic>
+#include <chrono>
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -14,10 +16,11 @@
 #include "common/subprocess.h"
 #include "common/unique_fd.h"
 #include "fleetmark/runner/pipe.pb.h"
+#include "worker/daemon/awake_clock.h"
 
 namespace fleetmark {
 
-// How often work is started when its runners keep being stopped from outside.
+// How often work is started when its runners keep being stopped from outside, or suspended.
 inline constexpr int kRunnerTries = 3;
 
 // What all of a worker's runners have in common.
@@ -25,6 +28,8 @@ struct RunnerSetup {
   std::filesystem::path program;
   std::vector<std::string> kernel_dirs;
   std::filesystem::path lock_dir;
+  // The steady clock, because setting the date must not end a point.
+  AwakeClock::Source now = [] { return std::chrono::steady_clock::now(); };
 };
 
 // Ends waits for runners, now and later, from any thread.
@@ -53,14 +58,21 @@ class RunnerProcess {
 
   // The runner's next event. Otherwise DEADLINE_EXCEEDED, CANCELLED, or an error that says how the
   // runner ended and what it last printed: ABORTED if it was stopped from outside, else INTERNAL.
+  // Time during which this process did not run is no part of `timeout`.
   absl::StatusOr<runner::Event> Next(absl::Duration timeout, const Cancellation& cancellation);
 
+  // Whether a suspension may have fallen in the work behind what Next last returned.
+  bool last_was_suspended() const { return last_was_suspended_; }
+  // The same for the event to come.
+  bool next_was_suspended() const { return suspended_through_ >= 0; }
+
   // Gives a runner that has sent its last event time to exit by itself.
-  void AwaitExit() const;
+  std::optional<ExitStatus> AwaitExit();
 
  private:
-  RunnerProcess(Subprocess process, UniqueFd events, UniqueFd output);
+  RunnerProcess(Subprocess process, UniqueFd events, UniqueFd output, AwakeClock clock);
 
+  void Tick();
   absl::StatusOr<std::optional<runner::Event>> TakeEvent();
   void ReadOutput();
   absl::Status DescribeEnd();
@@ -70,6 +82,10 @@ class RunnerProcess {
   UniqueFd output_;
   std::string unparsed_;
   std::string output_tail_;
+  AwakeClock clock_;
+  // Events that start up to this many bytes into what is not yet taken may span a suspension.
+  int64_t suspended_through_ = -1;
+  bool last_was_suspended_ = false;
 };
 
 }  // namespace fleetmark
