@@ -3,6 +3,7 @@ find_package(SQLite3 REQUIRED)
 fleetmark_library(fleetmark_store
   SOURCES
     store/file_system.cc
+    store/history_file.cc
     store/imports.cc
     store/jobs.cc
     store/nodes.cc

@@ -69,14 +69,18 @@ Server::Server() : rpc_(std::make_unique<Rpc>()) {}
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ServerOptions& options) {
   RETURN_IF_ERROR(CheckListenAddress(options.listen));
-  // A refusal should leave no new database behind.
-  if (std::error_code error; !std::filesystem::exists(options.db, error) && !options.insecure) {
-    RETURN_IF_ERROR(CheckExposure(options, false));
+  std::error_code error;
+  const bool is_new = !std::filesystem::exists(options.db, error);
+  if (is_new) {
+    // A refusal should leave no new database behind.
+    if (!options.insecure) RETURN_IF_ERROR(CheckExposure(options, false));
+    if (!options.private_socket) RETURN_IF_ERROR(CheckAddressIsFree(options.listen));
   }
   std::unique_ptr<Server> server(new Server());
   Store::Options storing = options.store;
   if (options.private_socket) storing.most_bytes_checked = kMostBytesCheckedLocally;
   ASSIGN_OR_RETURN(server->store_, Store::Open(options.db, storing));
+  if (is_new) spdlog::info("created a new history in {}", server->store_->path().string());
   ASSIGN_OR_RETURN(server->authenticator_,
                    Authenticator::Load(*server->store_, options.private_socket));
   RETURN_IF_ERROR(CheckExposure(options, server->authenticator_->enabled()));

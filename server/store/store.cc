@@ -2,11 +2,11 @@
 
 #include <sqlite3.h>
 
+#include <chrono>
 #include <fstream>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "absl/time/clock.h"
 #include "common/selector.h"
 #include "common/status_macros.h"
 #include "server/store/file_system.h"
@@ -15,25 +15,17 @@
 namespace fleetmark {
 namespace {
 
-// Reads the header directly, since SQLite may write even to a file that it is only asked to read.
-absl::Status CheckIsHistory(const std::filesystem::path& path) {
-  constexpr std::string_view kMagic("SQLite format 3\0", 16);
-  constexpr size_t kApplicationIdOffset = 68;
-  std::ifstream file(path, std::ios::binary);
-  if (!file) return absl::ErrnoToStatus(errno, "it cannot be read");
-  std::string header(kApplicationIdOffset + 4, '\0');
-  file.read(header.data(), std::ssize(header));
-  std::uint32_t id = 0;
-  for (const unsigned char byte : header.substr(kApplicationIdOffset)) id = id << 8 | byte;
-  if (header.starts_with(kMagic) && id == kApplicationId) return absl::OkStatus();
-  return absl::FailedPreconditionError(
-      "it is not a Fleetmark history, or its header is damaged; name another file with --db");
+// How long a write may stay in the log alone, which a copy of the database file lacks.
+constexpr std::chrono::seconds kSettleAfter(5);
+
+absl::Status Damaged() {
+  return absl::DataLossError("the database is damaged; restore it from a backup");
 }
 
 absl::Status CheckPages(Database& db) {
   Query check = db.Select("PRAGMA quick_check(1)");
   if (!check.Next() || check.Bytes(0) == "ok") return check.status();
-  return absl::DataLossError("the database is damaged; restore it from a backup");
+  return Damaged();
 }
 
 absl::StatusOr<std::unique_ptr<Database>> Connect(const std::filesystem::path& path,
@@ -44,23 +36,23 @@ absl::StatusOr<std::unique_ptr<Database>> Connect(const std::filesystem::path& p
   return db;
 }
 
-absl::StatusOr<std::unique_ptr<Database>> OpenWriter(const std::filesystem::path& path,
+absl::StatusOr<std::unique_ptr<Database>> OpenWriter(const HistoryFile& file,
                                                      const Store::Options& options) {
   std::error_code absent;
-  const std::uintmax_t bytes = std::filesystem::file_size(path, absent);
-  const bool is_new = absent || bytes == 0;
-  ASSIGN_OR_RETURN(std::unique_ptr<Database> db, Connect(path, {.vfs = options.vfs}));
-  if (sqlite3_db_readonly(db->handle(), "main") != 0) {
-    return absl::FailedPreconditionError("it is read-only; make it writable or name a copy");
-  }
-  if (is_new) {
+  const std::uintmax_t bytes = std::filesystem::file_size(file.path(), absent);
+  const bool has_log = file.HasLog();
+  ASSIGN_OR_RETURN(std::unique_ptr<Database> db, Connect(file.path(), {.vfs = options.vfs}));
+  if (absent || bytes == 0) {
     // The mark goes in first and past the log, so that a file cut short here is still ours.
     RETURN_IF_ERROR(db->RunScript(absl::StrCat(
         "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY; PRAGMA application_id = ",
         kApplicationId)));
   } else {
-    sqlite3_db_config(db->handle(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+    // A refusal must not fold the log into the file.
+    sqlite3_db_config(db->handle(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, int{has_log}, nullptr);
     RETURN_IF_ERROR(CheckSchemaVersion(*db));
+    ASSIGN_OR_RETURN(const std::int64_t page_bytes, db->SelectInteger("PRAGMA page_size"));
+    if (!has_log && bytes % page_bytes != 0) return Damaged();
     if (bytes <= options.most_bytes_checked) RETURN_IF_ERROR(CheckPages(*db));
     sqlite3_db_config(db->handle(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
   }
@@ -77,45 +69,25 @@ absl::StatusOr<std::unique_ptr<Database>> OpenWriter(const std::filesystem::path
   return db;
 }
 
-absl::StatusOr<FileLock> LockHistory(const std::filesystem::path& path, absl::Duration wait) {
-  const absl::Time deadline = absl::Now() + wait;
-  const std::string name = path.string() + ".lock";
-  absl::StatusOr<FileLock> lock = FileLock::Acquire(name);
-  // flock has no timeout.
-  while (absl::IsUnavailable(lock.status()) && absl::Now() < deadline) {
-    absl::SleepFor(absl::Milliseconds(10));
-    lock = FileLock::Acquire(name);
-  }
-  if (!absl::IsUnavailable(lock.status())) return lock;
-  return absl::FailedPreconditionError(
-      "another coordinator has it open; call that one with --server, or stop it");
-}
-
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Store>> Store::Open(const std::filesystem::path& path,
                                                    const Options& options) {
   const auto open = [&]() -> absl::StatusOr<std::unique_ptr<Store>> {
-    // Every spelling of the path must lead to one lock.
+    // The log lies beside the real file.
     std::error_code error;
     const std::filesystem::path real =
         std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
     if (error) return absl::FailedPreconditionError(error.message());
-    if (std::filesystem::exists(real, error) && !std::filesystem::is_regular_file(real, error)) {
-      return absl::FailedPreconditionError("it is not a file; name one with --db");
-    }
-    if (std::filesystem::file_size(real, error) > 0 && !error) {
-      RETURN_IF_ERROR(CheckIsHistory(real));
-    }
-    std::filesystem::create_directories(real.parent_path(), error);
     Options chosen = options;
     if (chosen.vfs.empty()) {
       std::ifstream mounts("/proc/self/mounts");
       ASSIGN_OR_RETURN(chosen.vfs, ChooseVfs(real, mounts));
     }
-    ASSIGN_OR_RETURN(FileLock lock, LockHistory(real, options.lock_wait));
-    ASSIGN_OR_RETURN(std::unique_ptr<Database> writer, OpenWriter(real, chosen));
-    return std::unique_ptr<Store>(new Store(real, chosen.vfs, std::move(lock), std::move(writer)));
+    ASSIGN_OR_RETURN(HistoryFile file, HistoryFile::Claim(real, options.lock_wait));
+    ASSIGN_OR_RETURN(std::unique_ptr<Database> writer, OpenWriter(file, chosen));
+    file.NoteFiles();
+    return std::unique_ptr<Store>(new Store(std::move(file), chosen, std::move(writer)));
   };
   absl::StatusOr<std::unique_ptr<Store>> store = open();
   if (store.ok()) return store;
@@ -123,16 +95,40 @@ absl::StatusOr<std::unique_ptr<Store>> Store::Open(const std::filesystem::path& 
                       absl::StrCat("cannot open ", path.string(), ": ", store.status().message()));
 }
 
-Store::Store(std::filesystem::path path, std::string vfs, FileLock lock,
-             std::unique_ptr<Database> writer)
-    : path_(std::move(path)),
-      vfs_(std::move(vfs)),
-      lock_(std::move(lock)),
-      writer_(std::move(writer)) {}
+Store::Store(HistoryFile file, const Options& options, std::unique_ptr<Database> writer)
+    : file_(std::move(file)), vfs_(options.vfs), writer_(std::move(writer)) {
+  if (options.flush) settler_ = std::thread(&Store::Settle, this);
+}
+
+Store::~Store() {
+  {
+    const std::lock_guard lock(writer_mutex_);
+    closing_ = true;
+  }
+  wrote_.notify_one();
+  if (settler_.joinable()) settler_.join();
+}
 
 absl::Status Store::Write(const Body& body) {
   const std::lock_guard lock(writer_mutex_);
-  return writer_->Transact("BEGIN IMMEDIATE", [&] { return body(*writer_); });
+  RETURN_IF_ERROR(file_.CheckInPlace());
+  const int changes = sqlite3_total_changes(writer_->handle());
+  absl::Status status = writer_->Transact("BEGIN IMMEDIATE", [&] { return body(*writer_); });
+  if (sqlite3_total_changes(writer_->handle()) != changes && !std::exchange(unsettled_, true)) {
+    wrote_.notify_one();
+  }
+  return status;
+}
+
+void Store::Settle() {
+  std::unique_lock lock(writer_mutex_);
+  while (true) {
+    wrote_.wait(lock, [&] { return closing_ || unsettled_; });
+    if (wrote_.wait_for(lock, kSettleAfter, [&] { return closing_; })) return;
+    // A reader or a full disk can hold some of it back, until the next try.
+    Query pages = writer_->Select("PRAGMA wal_checkpoint(PASSIVE)");
+    unsettled_ = !pages.Next() || pages.Integer(1) != pages.Integer(2);
+  }
 }
 
 absl::Status Store::Read(const Body& body) {
@@ -150,7 +146,7 @@ absl::Status Store::WithReader(const Body& body) {
     idle_readers_.pop_back();
   }
   if (reader == nullptr) {
-    ASSIGN_OR_RETURN(reader, Connect(path_, {.read_only = true, .vfs = vfs_}));
+    ASSIGN_OR_RETURN(reader, Connect(path(), {.read_only = true, .vfs = vfs_}));
   }
   absl::Status status = body(*reader);
   const std::lock_guard lock(readers_mutex_);

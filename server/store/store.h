@@ -1,16 +1,18 @@
 // The database file and its connections. The other headers here hold the SQL.
 #pragma once
 
+#include <condition_variable>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "common/file_lock.h"
+#include "server/store/history_file.h"
 #include "server/store/sqlite.h"
 
 namespace fleetmark {
@@ -39,6 +41,7 @@ class Store {
   static absl::StatusOr<std::unique_ptr<Store>> Open(const std::filesystem::path& path) {
     return Open(path, Options());
   }
+  ~Store();
 
   // Runs `body` in a transaction on the one connection that writes. OK means that all of it is on
   // disk. Incoming results wait meanwhile, so do slow work, such as reading a stream, beforehand.
@@ -50,21 +53,25 @@ class Store {
   // Writes a consistent copy to a file that is absent or empty. Delays no write.
   absl::Status CopyTo(const std::filesystem::path& copy);
 
-  const std::filesystem::path& path() const { return path_; }
+  const std::filesystem::path& path() const { return file_.path(); }
 
  private:
-  Store(std::filesystem::path path, std::string vfs, FileLock lock,
-        std::unique_ptr<Database> writer);
+  Store(HistoryFile file, const Options& options, std::unique_ptr<Database> writer);
+  // Folds the log into the database a few seconds after each write.
+  void Settle();
   absl::Status WithReader(const Body& body);
 
-  const std::filesystem::path path_;
+  const HistoryFile file_;
   const std::string vfs_;
-  const FileLock lock_;
   std::mutex writer_mutex_;
+  std::condition_variable wrote_;
+  bool unsettled_ = false;
+  bool closing_ = false;
   // Declared before the readers so that it closes last, which folds the log into the file.
   const std::unique_ptr<Database> writer_;
   std::mutex readers_mutex_;
   std::vector<std::unique_ptr<Database>> idle_readers_;
+  std::thread settler_;
 };
 
 }  // namespace fleetmark

@@ -3,6 +3,7 @@
 
 #include <sqlite3.h>
 
+#include <chrono>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
@@ -29,6 +30,7 @@ class StoreTest : public testing::Test {
     const std::string before = *ReadSmallFile(path_);
     const absl::Status status = Open();
     EXPECT_TRUE(*ReadSmallFile(path_) == before);
+    EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder_.path()), {}), 1);
     return status;
   }
   static absl::Status AddJob(Database& db) {
@@ -65,7 +67,9 @@ TEST_F(StoreTest, CommitsAreLoggedAheadAndFlushedInFull) {
 TEST_F(StoreTest, ASecondCoordinatorIsKeptOffByAnySpellingOfThePath) {
   auto first = Store::Open(path_, {.flush = false});
   std::filesystem::create_symlink(path_, folder_ / "link.db");
+  std::filesystem::create_hard_link(path_, folder_ / "hard.db");
   EXPECT_THAT(Open(), IsError(kUnfit, "another coordinator has it open"));
+  EXPECT_THAT(Store::Open(folder_ / "hard.db").status(), IsError(kUnfit, "another coordinator"));
   EXPECT_THAT(Store::Open(folder_ / "link.db").status(), IsError(kUnfit, "another coordinator"));
   first->reset();
   EXPECT_TRUE(Open().ok());
@@ -77,7 +81,6 @@ TEST_F(StoreTest, AForeignFileIsRefusedAndLeftUntouched) {
   std::filesystem::remove(path_);
   RunOutside("CREATE TABLE jobs (x)");
   EXPECT_THAT(Refusal(), IsError(kUnfit, "not a Fleetmark history"));
-  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder_.path()), {}), 1);
   EXPECT_THAT(Store::Open(folder_.path()).status(), IsError(kUnfit, "not a file"));
 }
 
@@ -92,7 +95,8 @@ TEST_F(StoreTest, ADamagedOrTruncatedDatabaseIsRefusedAndLeftUntouched) {
   const std::string whole = *ReadSmallFile(path_);
   std::string damaged = whole;
   damaged.replace(5 * 4096, 4096, 4096, '\x5a');
-  for (const std::string& bytes : {damaged, whole.substr(0, whole.size() / 2)}) {
+  for (const std::string& bytes :
+       {damaged, whole.substr(0, whole.size() / 2), whole.substr(0, whole.size() - 100)}) {
     folder_.Write("history.db", bytes);
     EXPECT_THAT(Refusal(), IsError(absl::StatusCode::kDataLoss, "restore it from a backup"));
   }
@@ -134,6 +138,52 @@ TEST_F(StoreTest, StoringNeedsNoTemporaryFile) {
   sqlite3_vfs_unregister(&counting);
   EXPECT_EQ(stored, absl::OkStatus());
   EXPECT_EQ(unnamed, 0);
+}
+
+TEST_F(StoreTest, ALogIsNeitherDiscardedNorAppliedToAnotherFile) {
+  const auto crashed = *Store::Open(folder_ / "crashed.db", {.flush = false});
+  ASSERT_EQ(crashed->CopyTo(folder_ / "backup.db"), absl::OkStatus());
+  ASSERT_TRUE(crashed->Write(AddJob).ok());
+  const std::string log = *ReadSmallFile(folder_ / "crashed.db-wal");
+  folder_.Write("history.db-wal", log);
+  const auto is_orphaned = IsError(kUnfit, "history.db-wal holds the latest results");
+  EXPECT_THAT(Open(), is_orphaned);
+  EXPECT_FALSE(std::filesystem::exists(path_));
+  for (const std::string& other : {std::string(), *ReadSmallFile(folder_ / "backup.db")}) {
+    folder_.Write("history.db", other);
+    EXPECT_THAT(Open(), is_orphaned);
+  }
+  EXPECT_TRUE(*ReadSmallFile(path_ + "-wal") == log);
+  folder_.Write("history.db", *ReadSmallFile(folder_ / "crashed.db"));
+  EXPECT_EQ(CountJobs(**Store::Open(path_, {.flush = false})), 1);
+}
+
+TEST_F(StoreTest, NothingIsStoredOnceTheFileOrItsLogIsDeletedButACopyCanBeMade) {
+  for (const std::string suffix : {"", "-wal"}) {
+    const std::string path = folder_ / ("without" + suffix + ".db");
+    ASSERT_TRUE(Store::Open(path, {.flush = false}).ok());
+    const auto store = *Store::Open(path, {.flush = false});
+    ASSERT_TRUE(store->Write(AddJob).ok());
+    EXPECT_EQ(CountJobs(*store), 1);
+    std::filesystem::remove(path + suffix);
+    EXPECT_THAT(store->Write(AddJob), IsError(kUnfit, "run `benchctl backup FILE`"));
+    EXPECT_EQ(store->CopyTo(path + "-copy"), absl::OkStatus());
+    EXPECT_EQ(CountJobs(**Store::Open(path + "-copy", {.flush = false})), 1);
+  }
+}
+
+TEST_F(StoreTest, AWriteSoonReachesTheDatabaseFileItself) {
+  const auto store = *Store::Open(path_);
+  ASSERT_TRUE(store
+                  ->Write([](Database& db) {
+                    return db.Run("INSERT INTO jobs (record) VALUES ('a mark')");
+                  })
+                  .ok());
+  const auto is_there = [&] { return ReadSmallFile(path_)->find("a mark") != std::string::npos; };
+  for (int tries = 0; tries < 1200 && !is_there(); ++tries) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  }
+  EXPECT_TRUE(is_there());
 }
 
 TEST_F(StoreTest, AnEmptyFileBecomesAHistory) {
