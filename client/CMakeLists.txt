@@ -42,6 +42,7 @@ fleetmark_library(fleetmark_client
     commands/watch.cc
     download.cc
     follow.cc
+    interruption.cc
     local_services.cc
     progress.cc
     request/point_options.cc

@@ -2,9 +2,13 @@
 
 #include <unistd.h>
 
+#include <cstdint>
 #include <iostream>
+#include <limits>
 #include <memory>
 #include <optional>
+#include <string_view>
+#include <utility>
 
 #include "absl/time/clock.h"
 #include "client/output/job_summary.h"
@@ -14,6 +18,7 @@
 #include "common/attention.h"
 #include "common/rates.h"
 #include "common/text.h"
+#include "common/timestamps.h"
 #include "fleetmark/v1/jobs.grpc.pb.h"
 #include "fmt/format.h"
 
@@ -34,12 +39,13 @@ bool IsBrokenStream(const grpc::Status& status) {
 
 class Follower {
  public:
-  Follower(Session& session, uint64_t job, Interruption& interruption)
+  Follower(Session& session, const v1::Job& job, Interruption& interruption)
       : session_(session),
         interruption_(interruption),
         width_(TerminalWidth(STDOUT_FILENO)),
         writer_(MakeResultWriter(session.format(), ResultView::kLive, std::cout, width_)) {
-    request_.set_job(job);
+    request_.set_job(job.id());
+    if (job.has_submitted()) submitted_ = FromTimestamp(job.submitted());
     request_.set_include_samples(session.format() == Format::kJson);
   }
 
@@ -50,6 +56,7 @@ class Follower {
     progress_.reset();
     // Even output that was cut short stays well formed.
     if (job_.id() != 0) writer_->Finish();
+    std::cout.flush();
     RETURN_IF_ERROR(status);
     if (!HasEnded()) {
       Say(fmt::format("job {0} goes on; `benchctl cancel {0}` stops it", request_.job()));
@@ -57,7 +64,12 @@ class Follower {
     }
     if (IsSelftest()) WriteMatrix();
     for (const std::string& line : summary_.Lines(job_)) Say(line);
-    return JudgeJob(job_);
+    // Here a signal can still end a write that nobody reads.
+    std::cout.flush();
+    const ExitCode code = JudgeJob(job_);
+    if (!interruption_.cut_output()) return code;
+    Say(fmt::format("the output was cut short; `benchctl watch {}` gives all of it", job_.id()));
+    return code == ExitCode::kEvidence ? code : ExitCode::kIncomplete;
   }
 
  private:
@@ -80,16 +92,70 @@ class Follower {
   absl::StatusOr<grpc::Status> ReadStream(grpc::ClientContext& context) {
     ASSIGN_OR_RETURN(const std::shared_ptr<grpc::Channel> channel, session_.Connect());
     v1::Jobs::Stub stub(channel);
-    const auto stream = stub.Watch(&context, request_);
+    // The last result shown is asked for again, to prove that this is the same history.
+    v1::WatchRequest request = request_;
+    bool repeats_last = request.after_sequence() > 0;
+    if (repeats_last) request.set_after_sequence(request.after_sequence() - 1);
+    const auto stream = stub.Watch(&context, request);
     for (v1::WatchResponse response; stream->Read(&response);) {
+      RETURN_IF_ERROR(CheckSameJob(response.job()));
+      if (std::exchange(repeats_last, false)) RETURN_IF_ERROR(TakeOffLastShown(response));
       const bool is_first = job_.id() == 0;
       job_ = response.job();
+      submitted_ = FromTimestamp(job_.submitted());
       lost_since_.reset();
       progress_->Update(job_, [&] { Write(response); });
       // A private job that its worker left behind would wait in vain.
-      if (is_first && !JobHasEnded()) RETURN_IF_ERROR(session_.ConnectWithWorker());
+      if (is_first && !JobHasEnded()) RETURN_IF_ERROR(session_.KeepWorker());
     }
-    return stream->Finish();
+    grpc::Status ending = stream->Finish();
+    RETURN_IF_ERROR(CheckJobRemains(ending));
+    return ending;
+  }
+
+  absl::Status HistoryReplaced(std::string_view sign) const {
+    return absl::DataLossError(
+        fmt::format("the coordinator's history was replaced, as by a restore from a backup: job {} "
+                    "{}. `benchctl jobs` lists what it has now",
+                    request_.job(), sign));
+  }
+
+  absl::Status CheckSameJob(const v1::Job& job) const {
+    if (!submitted_ || *submitted_ == FromTimestamp(job.submitted())) return absl::OkStatus();
+    return HistoryReplaced("is now another job");
+  }
+
+  absl::Status CheckJobRemains(const grpc::Status& ending) const {
+    if (!submitted_ || ending.error_code() != grpc::NOT_FOUND) return absl::OkStatus();
+    return HistoryReplaced("no longer exists");
+  }
+
+  // A job that was set back has too few results, or has since measured others in their place.
+  absl::Status TakeOffLastShown(v1::WatchResponse& page) const {
+    if (page.results().empty() || FromTimestamp(page.results(0).time()) != last_shown_time_) {
+      return HistoryReplaced("has lost results that were shown");
+    }
+    page.mutable_results()->DeleteSubrange(0, 1);
+    return absl::OkStatus();
+  }
+
+  // Whether the id still stands for the job, with no result read.
+  absl::Status ConfirmJob() {
+    ASSIGN_OR_RETURN(const std::shared_ptr<grpc::Channel> channel, session_.Connect());
+    v1::WatchRequest request = request_;
+    request.set_after_sequence(std::numeric_limits<int64_t>::max());
+    grpc::ClientContext context;
+    v1::Jobs::Stub stub(channel);
+    const auto stream = stub.Watch(&context, request);
+    if (v1::WatchResponse page; stream->Read(&page)) {
+      context.TryCancel();
+      stream->Finish();
+      return CheckSameJob(page.job());
+    }
+    const grpc::Status ending = stream->Finish();
+    RETURN_IF_ERROR(CheckJobRemains(ending));
+    // A coordinator at its limit of watchers must still take a cancel.
+    return IsBrokenStream(ending) ? session_.Explain(ending) : absl::OkStatus();
   }
 
   bool IsSelftest() const { return job_.suite() == "selftest"; }
@@ -111,6 +177,7 @@ class Follower {
     }
     for (const v1::Result& result : response.results()) {
       request_.set_after_sequence(result.sequence());
+      last_shown_time_ = FromTimestamp(result.time());
       summary_.Add(result);
       if (!only_trouble_ || IsTrouble(result.outcome())) writer_->Add(result);
     }
@@ -134,12 +201,17 @@ class Follower {
   }
 
   absl::Status Cancel() {
-    progress_->Update(job_, [&] { Say(fmt::format("cancelling job {}", request_.job())); });
-    v1::CancelRequest request;
-    request.set_job(request_.job());
-    if (const auto reply = session_.Call(&v1::Jobs::Stub::Cancel, request); !reply.ok()) {
+    absl::Status status = ConfirmJob();
+    if (absl::IsDataLoss(status)) return status;
+    if (status.ok()) {
+      progress_->Update(job_, [&] { Say(fmt::format("cancelling job {}", request_.job())); });
+      v1::CancelRequest request;
+      request.set_job(request_.job());
+      status = session_.Call(&v1::Jobs::Stub::Cancel, request).status();
+    }
+    if (!status.ok()) {
       Say(fmt::format("job {0} may still run; `benchctl cancel {0}` stops it", request_.job()));
-      return reply.status();
+      return status;
     }
     grpc::ClientContext context;
     ASSIGN_OR_RETURN(const grpc::Status ending, ReadStream(context));
@@ -159,6 +231,9 @@ class Follower {
   std::unique_ptr<ResultWriter> writer_;
   // Its after_sequence is the last result seen.
   v1::WatchRequest request_;
+  absl::Time last_shown_time_;
+  // Ids are used again after a restore, so this tells the job from a later one.
+  std::optional<absl::Time> submitted_;
   v1::Job job_;
   JobSummary summary_;
   std::optional<Progress> progress_;
@@ -168,7 +243,7 @@ class Follower {
 
 }  // namespace
 
-absl::StatusOr<ExitCode> FollowJob(Session& session, uint64_t job, Interruption& interruption,
+absl::StatusOr<ExitCode> FollowJob(Session& session, const v1::Job& job, Interruption& interruption,
                                    OnInterrupt on_interrupt) {
   return Follower(session, job, interruption).Run(on_interrupt);
 }

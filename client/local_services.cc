@@ -1,21 +1,24 @@
 #include "client/local_services.h"
 
 #include <fcntl.h>
-#include <sys/socket.h>
+#include <sys/file.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
 #include <climits>
+#include <fstream>
+#include <utility>
 
 #include "absl/strings/str_join.h"
+#include "absl/time/time.h"
 #include "common/files.h"
 #include "common/install_paths.h"
 #include "common/node_name.h"
 #include "common/status_macros.h"
 #include "common/text.h"
+#include "common/unix_listener.h"
 #include "fmt/format.h"
 
 namespace fleetmark {
@@ -65,11 +68,16 @@ absl::StatusOr<std::filesystem::path> PrepareDatabase(const std::filesystem::pat
       fmt::format("cannot keep a history in {}: {}", given.string(), error.message()));
 }
 
-bool IsListening(const std::filesystem::path& path) {
-  sockaddr_un address{.sun_family = AF_UNIX};
-  path.native().copy(address.sun_path, sizeof(address.sun_path) - 1);
-  const UniqueFd probe(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  return connect(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)) == 0;
+std::string LogInOneLine(const std::filesystem::path& log) {
+  return absl::StrJoin(SplitList(ReadSmallFile(log).value_or(""), "\n"), "; ");
+}
+
+// Passes on the errors that have been logged since the last call.
+void RelayErrors(std::ifstream& log, const std::function<void(std::string_view)>& say) {
+  log.clear();
+  for (std::string line; std::getline(log, line);) {
+    if (line.find("Z error: ") != std::string::npos) say("the local coordinator, at " + line);
+  }
 }
 
 }  // namespace
@@ -90,7 +98,7 @@ absl::StatusOr<std::unique_ptr<LocalServices>> LocalServices::Open(
       new LocalServices(folder, std::move(hold), std::move(worker_flags)));
 
   ASSIGN_OR_RETURN(FileLock turn, FileLock::Acquire(folder / "start.lock", {.wait = true}));
-  if (IsListening(folder / "socket")) return services;
+  if (ListenerOf(folder / "socket")) return services;
   if (with_worker) RETURN_IF_ERROR(services->StartWorker());
   ASSIGN_OR_RETURN(Starting coordinator,
                    services->Start("benchd", {"--db", file, "--listen", services->address(),
@@ -111,6 +119,52 @@ absl::Status LocalServices::AwaitWorker() {
   return ready;
 }
 
+void LocalServices::Supervise(std::function<void(std::string_view)> say) {
+  supervised_coordinator_ = ListenerOf(folder_ / "socket");
+  supervisor_ = std::jthread([this, say = std::move(say)] {
+    std::ifstream log(coordinator_log());
+    bool replaces = true;
+    while (!closing_.WaitForNotificationWithTimeout(absl::Milliseconds(250))) {
+      RelayErrors(log, say);
+      replaces = replaces && ReplaceDeadWorker(say);
+    }
+  });
+}
+
+bool LocalServices::LacksWorker() const {
+  if (worker_) return worker_->process.Wait(absl::ZeroDuration()).has_value();
+  return FileLock::Acquire(folder_ / "workerd.log").ok();
+}
+
+bool LocalServices::ReplaceDeadWorker(const std::function<void(std::string_view)>& say) {
+  constexpr int kMostWorkerRestarts = 3;
+  // Of the commands that wait, one at a time looks. A worker that left with its coordinator is
+  // replaced together with it.
+  const absl::StatusOr<FileLock> turn = FileLock::Acquire(folder_ / "start.lock");
+  if (!turn.ok() || !LacksWorker() || !supervised_coordinator_ ||
+      ListenerOf(folder_ / "socket") != supervised_coordinator_) {
+    return true;
+  }
+  std::string news = "the local worker ";
+  news += worker_ ? worker_->process.Wait().value_or(ExitStatus{}).Describe() : "has ended";
+  if (const std::string said = LogInOneLine(folder_ / "workerd.log"); !said.empty()) {
+    news += " (" + said + ")";
+  }
+  if (++worker_restarts_ > kMostWorkerRestarts) {
+    say(fmt::format("{}; after {} restarts it is given up, so its points will end unreachable",
+                    news, kMostWorkerRestarts));
+    return false;
+  }
+  say(news + "; starting it again");
+  if (const absl::Status started = StartWorker(); !started.ok()) say(StdView(started.message()));
+  if (worker_) {
+    // Nobody waits until it is ready, which could hold Ctrl-C up.
+    worker_->input.Reset();
+    worker_->process.Detach();
+  }
+  return true;
+}
+
 absl::Status LocalServices::StartWorker() {
   std::vector<std::string> arguments = {"--server", address(), "--local", "--node",
                                         LocalNodeName()};
@@ -125,6 +179,12 @@ absl::StatusOr<LocalServices::Starting> LocalServices::Start(const std::string& 
   const UniqueFd log_file(
       open(log.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, S_IRUSR | S_IWUSR));
   if (!log_file.valid()) return absl::InternalError("cannot write " + log.string());
+  // Room set aside lets the log tell of a full disk. A file system that cannot do so loses only
+  // that.
+  constexpr off_t kLogRoom = 64 << 10;
+  fallocate(log_file.get(), FALLOC_FL_KEEP_SIZE, 0, kLogRoom);
+  // The service inherits this lock with its standard error, so it shows others that it lives.
+  flock(log_file.get(), LOCK_SH);
   ASSIGN_OR_RETURN(Pipe input, Pipe::Open());
   ASSIGN_OR_RETURN(Pipe output, Pipe::Open());
   arguments.insert(arguments.begin(), {BinDirectory() / program, "--log-level", "warn"});
@@ -148,10 +208,8 @@ absl::Status LocalServices::AwaitReady(Starting& service) {
     return absl::OkStatus();
   }
   const ExitStatus ending = *service.process.Wait();
-  const std::string said = ReadSmallFile(service.log).value_or("");
   return absl::UnavailableError(fmt::format("the local {} {}: {}", service.log.stem().string(),
-                                            ending.Describe(),
-                                            absl::StrJoin(SplitList(said, "\n"), "; ")));
+                                            ending.Describe(), LogInOneLine(service.log)));
 }
 
 }  // namespace fleetmark

@@ -2,12 +2,16 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <thread>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "absl/synchronization/notification.h"
 #include "common/file_lock.h"
 #include "common/subprocess.h"
 #include "common/unique_fd.h"
@@ -24,12 +28,18 @@ class LocalServices {
                                                              std::vector<std::string> worker_flags,
                                                              bool with_worker);
 
+  ~LocalServices() { closing_.Notify(); }
+
   std::string address() const { return "unix:" + (folder_ / "socket").string(); }
   std::filesystem::path coordinator_log() const { return folder_ / "benchd.log"; }
   bool started_worker() const { return worker_.has_value(); }
 
   // Starts a worker unless this object has, and returns once it has registered.
   absl::Status AwaitWorker();
+
+  // From now on, passes the coordinator's errors to `say` and replaces a worker that dies, a few
+  // times. It works on a thread that takes the worker over, so call it once, after AwaitWorker.
+  void Supervise(std::function<void(std::string_view)> say);
 
  private:
   // A service that prints one line when it is ready.
@@ -45,6 +55,10 @@ class LocalServices {
   absl::StatusOr<Starting> Start(const std::string& program, std::vector<std::string> arguments);
   absl::Status StartWorker();
   static absl::Status AwaitReady(Starting& service);
+  // Whether this object's worker has ended or, if it started none, every other command's has.
+  bool LacksWorker() const;
+  // False once it has given up.
+  bool ReplaceDeadWorker(const std::function<void(std::string_view)>& say);
 
   std::filesystem::path folder_;
   FileLock hold_;
@@ -52,6 +66,10 @@ class LocalServices {
   std::optional<Starting> worker_;
   // Keeps other commands waiting until the first worker has registered, so that they start none.
   std::optional<FileLock> turn_;
+  std::optional<pid_t> supervised_coordinator_;
+  int worker_restarts_ = 0;
+  absl::Notification closing_;
+  std::jthread supervisor_;
 };
 
 }  // namespace fleetmark

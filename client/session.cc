@@ -94,6 +94,13 @@ absl::Status Session::ConnectWithWorker(Backends needed) {
   return local_->AwaitWorker();
 }
 
+absl::Status Session::KeepWorker() {
+  keeps_worker_ = true;
+  RETURN_IF_ERROR(ConnectWithWorker());
+  if (local_ != nullptr) local_->Supervise(Say);
+  return absl::OkStatus();
+}
+
 bool Session::Reconnect(absl::Duration patience) {
   if (local_ == nullptr) {
     return channel_->WaitForConnected(absl::ToChronoTime(absl::Now() + patience));
@@ -101,7 +108,7 @@ bool Session::Reconnect(absl::Duration patience) {
   // Nobody else will start a private coordinator again, but one that keeps dying is given up.
   constexpr int kMostRestarts = 3;
   if (++local_restarts_ <= kMostRestarts && Open(/*with_worker=*/true).ok() &&
-      ConnectWithWorker().ok()) {
+      (keeps_worker_ ? KeepWorker() : ConnectWithWorker()).ok()) {
     return true;
   }
   absl::SleepFor(patience);

@@ -46,6 +46,10 @@ class Session {
   // As Connect. Under --local, it also returns with this machine's worker registered.
   absl::Status ConnectWithWorker(Backends needed = Backends::kWhicheverItHas);
 
+  // As ConnectWithWorker, for a command that waits for a job. Under --local, it goes on to report
+  // the coordinator's errors and to replace a worker that dies. Call it once.
+  absl::Status KeepWorker();
+
   // After a call found the coordinator gone: whether it is back within `patience`.
   bool Reconnect(absl::Duration patience);
 
@@ -79,6 +83,7 @@ class Session {
   Settings settings_;
   std::unique_ptr<LocalServices> local_;
   bool native_suffices_ = false;
+  bool keeps_worker_ = false;
   int local_restarts_ = 0;
   std::string address_;
   std::shared_ptr<grpc::Channel> channel_;

@@ -81,7 +81,7 @@ class SubmitCommand : public Command {
       return ExitCode::kOk;
     }
     Say(fmt::format("job {}: {}", reply.job().id(), reply.job().summary()));
-    return FollowJob(session, reply.job().id(), interruption, OnInterrupt::kCancelJob);
+    return FollowJob(session, reply.job(), interruption, OnInterrupt::kCancelJob);
   }
 
  private:

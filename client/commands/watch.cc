@@ -20,7 +20,9 @@ class WatchCommand : public Command {
     ASSIGN_OR_RETURN(const uint64_t id, ParsePositive("JOB", job_));
     RETURN_IF_ERROR(session.Connect().status());
     Interruption interruption;
-    return FollowJob(session, id, interruption, OnInterrupt::kLeaveJob);
+    v1::Job job;
+    job.set_id(id);
+    return FollowJob(session, job, interruption, OnInterrupt::kLeaveJob);
   }
 
  private:

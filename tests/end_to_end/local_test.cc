@@ -1,11 +1,15 @@
 // benchctl --local and --db.
 #include <gmock/gmock.h>
+#include <sys/resource.h>
 
 #include <csignal>
 #include <filesystem>
 #include <fstream>
 #include <map>
+#include <optional>
 
+#include "common/file_lock.h"
+#include "common/node_name.h"
 #include "tests/end_to_end/cluster.h"
 
 namespace fleetmark {
@@ -42,7 +46,23 @@ class LocalTest : public testing::Test {
     return job;
   }
 
+  // Returns once the job's runner waits for the device, which `hold_` keeps from it.
+  Running& StartHeldJob(const Arguments& more = {}) {
+    EXPECT_EQ(cluster_.Benchctl(SmallJob({"--local"})).status, 0);
+    EXPECT_TRUE(Eventually([&] { return Services().empty(); }));
+    const std::string lock = "fleetmark-" + LocalNodeName() + "_cpu.lock";
+    EXPECT_TRUE(std::filesystem::exists(cluster_.folder() / lock));
+    hold_ = FileLock::Acquire(cluster_.folder() / lock, {.wait = true}).value();
+    Arguments arguments = SmallJob(more, "100,200,300");
+    arguments.emplace_back("--local");
+    Running& job = cluster_.Start("benchctl", arguments);
+    EXPECT_TRUE(job.AwaitText(more.empty() ? "job 2:" : "2\n"));
+    EXPECT_TRUE(Eventually([&] { return !ChildrenOf(Services().at("workerd")).empty(); }));
+    return job;
+  }
+
   TestCluster cluster_;
+  std::optional<FileLock> hold_;
 };
 
 TEST_F(LocalTest, AJobRunsAndItsHistoryStaysInTheDataFolder) {
@@ -131,6 +151,66 @@ TEST_F(LocalTest, ACoordinatorThatDiesIsStartedAgain) {
   ASSERT_TRUE(Eventually([&] { return !IsAlive(first) && Services().contains("benchd"); }));
   EXPECT_EQ(cluster_.Benchctl({"--local", "cancel", "1"}).status, 0);
   EXPECT_THAT(job.Wait().Column("verdict"), ElementsAre("cancelled"));
+}
+
+TEST_F(LocalTest, ADiskThatRefusesWritesIsNamedAndCostsNoPoint) {
+  const Running& job = StartHeldJob();
+  const std::map<std::string, pid_t> services = Services();
+  rlimit before{};
+  ASSERT_EQ(prlimit(services.at("benchd"), RLIMIT_FSIZE, nullptr, &before), 0);
+  // Enough for a line of the log, and for no page of the database.
+  const rlimit no_room{1024, before.rlim_max};
+  ASSERT_EQ(prlimit(services.at("benchd"), RLIMIT_FSIZE, &no_room, nullptr), 0);
+  hold_.reset();
+  EXPECT_TRUE(job.AwaitText("is writable and has room"));
+  ASSERT_EQ(prlimit(services.at("benchd"), RLIMIT_FSIZE, &before, nullptr), 0);
+  const Finished finished = job.Wait();
+  EXPECT_THAT(finished.Column("verdict"), ElementsAre("ok", "ok", "ok")) << finished;
+  EXPECT_THAT(finished.err, testing::Not(HasSubstr("starting it again")));
+}
+
+TEST_F(LocalTest, AWorkerThatDiesIsStartedAgain) {
+  const Running& job = StartHeldJob();
+  kill(Services().at("workerd"), SIGKILL);
+  EXPECT_TRUE(job.AwaitText("the local worker was killed by signal 9"));
+  hold_.reset();
+  EXPECT_THAT(job.Wait().Column("verdict"), ElementsAre("ok", "ok", "ok"));
+}
+
+TEST_F(LocalTest, AWatchReplacesTheWorkerOfACommandThatHasLeft) {
+  StartHeldJob({"--detach"}).Wait();
+  const Running& watch = cluster_.Start("benchctl", {"--local", "watch", "2", "--format", "csv"});
+  // It has found the worker alive by the time that it reads the coordinator's log.
+  EXPECT_TRUE(Eventually([&] {
+    const std::string files = "/proc/" + std::to_string(watch.pid()) + "/fd";
+    return RunToEnd({"ls", "-l", files}).out.find("benchd.log") != std::string::npos;
+  }));
+  kill(Services().at("workerd"), SIGKILL);
+  hold_.reset();
+  EXPECT_THAT(watch.Wait().Column("verdict"), ElementsAre("ok", "ok", "ok"));
+}
+
+TEST_F(LocalTest, AWorkerThatKeepsDyingIsGivenUpWithItsCause) {
+  const std::string kernels = cluster_.folder() / "kernels";
+  std::filesystem::create_directory(kernels);
+  const Running& job = StartLongJob({"--kernel-dir", kernels});
+  std::filesystem::remove(kernels);
+  kill(Services().at("workerd"), SIGKILL);
+  EXPECT_TRUE(job.AwaitText("after 3 restarts it is given up"));
+  EXPECT_THAT(job.Stop(SIGINT).err, HasSubstr(kernels));
+}
+
+TEST_F(LocalTest, AWorkerThatOutlivesItsCoordinatorDoesNotJoinTheNext) {
+  const Running& job = StartLongJob();
+  const std::map<std::string, pid_t> first = Services();
+  kill(first.at("workerd"), SIGSTOP);
+  kill(first.at("benchd"), SIGKILL);
+  EXPECT_TRUE(job.AwaitText("lost the coordinator"));
+  EXPECT_EQ(cluster_.Benchctl({"--local", "jobs"}).status, 0);
+  kill(first.at("workerd"), SIGCONT);
+  EXPECT_TRUE(Eventually([&] { return !IsAlive(first.at("workerd")); }));
+  EXPECT_EQ(cluster_.Benchctl({"--local", "cancel", "1"}).status, 0);
+  job.Wait();
 }
 
 TEST_F(LocalTest, AWorkerThatCannotStartAgainHoldsUpNoCommand) {

@@ -31,27 +31,35 @@ bool IsRefusal(const absl::Status& status) {
 }  // namespace
 
 absl::Status Link::Run() {
-  absl::BitGen random;
   while (true) {
     absl::Status status = Attach();
     if (IsRefusal(status)) return status;
-    std::unique_lock lock(mutex_);
-    if (stopped_) return absl::OkStatus();
-    if (logged_causes_.emplace(status.message()).second) {
-      spdlog::warn("{} the coordinator at {}, and will keep trying: {}",
-                   welcomed_ ? "lost" : "cannot reach", connection_.server,
-                   TerminalSafe(StdView(status.message())));
-    }
-    backoff_ = std::clamp(backoff_ * 1.5, kFirstBackoff, kLongestBackoff);
-    // The jitter keeps a fleet from dialling a restarted coordinator in step.
-    changed_.wait_for(lock, backoff_ * absl::Uniform(random, 0.5, 1.0), [&] { return stopped_; });
+    if (!BackOff(status)) return absl::OkStatus();
   }
 }
 
-absl::Status Link::RunOnce() {
-  const absl::Status status = Attach();
-  const std::lock_guard lock(mutex_);
-  return welcomed_ || stopped_ ? absl::OkStatus() : status;
+absl::Status Link::RunWhile(const std::function<bool()>& is_there) {
+  absl::Status status = Attach();
+  if (const std::lock_guard lock(mutex_); !welcomed_ && !stopped_) return status;
+  while (!IsRefusal(status)) {
+    if (!is_there() || !BackOff(status) || !is_there()) return absl::OkStatus();
+    status = Attach();
+  }
+  return status;
+}
+
+bool Link::BackOff(const absl::Status& cause) {
+  std::unique_lock lock(mutex_);
+  if (stopped_) return false;
+  if (logged_causes_.emplace(cause.message()).second) {
+    spdlog::warn("{} the coordinator at {}, and will keep trying: {}",
+                 welcomed_ ? "lost" : "cannot reach", connection_.server,
+                 TerminalSafe(StdView(cause.message())));
+  }
+  backoff_ = std::clamp(backoff_ * 1.5, kFirstBackoff, kLongestBackoff);
+  // The jitter keeps a fleet from dialling a restarted coordinator in step.
+  const double jitter = absl::Uniform(absl::BitGen(), 0.5, 1.0);
+  return !changed_.wait_for(lock, backoff_ * jitter, [&] { return stopped_; });
 }
 
 void Link::Stop() {

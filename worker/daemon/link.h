@@ -29,13 +29,16 @@ class Link {
   // Attaches again and again, until Stop or until the coordinator refuses this worker for good.
   // Logs each cause of an outage once, and then its end.
   absl::Status Run();
-  // Attaches for one stream. It is an error only if the coordinator never accepted it.
-  absl::Status RunOnce();
+  // As Run, for a private coordinator: it also ends once `is_there` turns false, and fails if its
+  // first try is not welcomed.
+  absl::Status RunWhile(const std::function<bool()>& is_there);
 
   // Stops the worker, and gives its last reports a moment to arrive. Call from another thread.
   void Stop();
 
  private:
+  // Logs why a stream ended, if that is news, and pauses. False once stopped.
+  bool BackOff(const absl::Status& cause);
   // How the stream ended. Sets `welcomed_`.
   absl::Status Attach();
   void NoteWelcome();

@@ -8,13 +8,17 @@
 #include <cstdlib>
 #include <iostream>
 #include <limits>
+#include <optional>
+#include <string>
 #include <thread>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/strip.h"
 #include "common/signals.h"
 #include "common/status_macros.h"
 #include "common/text.h"
+#include "common/unix_listener.h"
 #include "worker/daemon/link.h"
 #include "worker/daemon/options.h"
 
@@ -46,7 +50,7 @@ void DeclareFlags(CLI::App& app, WorkerFlags& flags) {
       ->type_name("TIME");
   app.add_option("--log-level", flags.log_level, "debug also shows what runners print")
       ->transform(CLI::IsMember({"debug", "info", "warn", "error"}, CLI::ignore_case));
-  // For benchctl --local: dial once standard input ends, print "ready", and end with the stream.
+  // For benchctl --local: dial once standard input ends, print "ready", and end with benchd.
   app.add_flag("--local", flags.local)->group("");
   app.add_flag("--native-suffices", flags.native_suffices)->group("");
   app.set_version_flag("--version", "workerd " FLEETMARK_VERSION);
@@ -78,7 +82,10 @@ absl::Status Work(const WorkerOptions& options, bool local) {
   const absl::Cleanup stop_watching = [&] { scout.Stop(); };
   if (!local) return link.Run();
   std::cin.ignore(std::numeric_limits<std::streamsize>::max());
-  return link.RunOnce();
+  // A later coordinator on the same socket has a worker of its own, with that command's settings.
+  const std::string socket(absl::StripPrefix(options.connection.server, "unix:"));
+  const std::optional<pid_t> coordinator = ListenerOf(socket);
+  return link.RunWhile([&] { return coordinator && ListenerOf(socket) == coordinator; });
 }
 
 int Fail(int exit_status, const absl::Status& status) {
