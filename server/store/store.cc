@@ -62,6 +62,7 @@ absl::StatusOr<std::unique_ptr<Database>> OpenWriter(const HistoryFile& file,
       PRAGMA journal_mode = WAL;
       PRAGMA foreign_keys = ON;
       PRAGMA temp_store = MEMORY;
+      PRAGMA secure_delete = FAST;
       PRAGMA cache_size = -32768;
       PRAGMA wal_autocheckpoint = 8192;
       PRAGMA journal_size_limit = 67108864)sql")));
