@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -24,7 +25,8 @@ void DiscardWritesTo(int output) {
   std::signal(SIGURG, [](int /*signal*/) {});
   std::error_code error;
   for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task", error)) {
-    tgkill(getpid(), std::stoi(thread.path().filename()), SIGURG);
+    // glibc 2.28 has no wrapper for it.
+    syscall(SYS_tgkill, getpid(), std::stoi(thread.path().filename()), SIGURG);
   }
 }
 
